@@ -11,13 +11,14 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let (source, text) = input.split_once("\n====\n").unwrap_or((input, input));
     let format = match source.as_bytes() {
         [b'#', ..] => Format::Markdown,
-        _ if source.starts_with("subject") => Format::Table,
+        [b'{', ..] => Format::Record,
+        _ if source.starts_with("subject") || source.starts_with("sku") => Format::Table,
         _ => Format::Text,
     };
     let source = Source { name: "source".to_owned(), format, text: source.to_owned() };
     let Ok(grounding) = ground(&[source], &Vocabulary::default()) else { return };
     let Ok(findings) = grounding.knowledge_base.check(text, None) else { return };
-    for finding in &findings {
+    for finding in &findings.claims {
         let verified = finding.verdict == Verdict::Verified;
         assert_eq!(verified, finding.demotion_reason.is_none(), "{finding:?}");
         assert!(!verified || !finding.sources.is_empty(), "{finding:?}");

@@ -41,7 +41,7 @@ pub(crate) fn time_both() -> Result<(f64, f64)> {
             "links": [{"relation": "supports", "endpoints": endpoints}],
         }))?;
         let proposal = Proposal { action: "release_payment", actor: Some(actor), facts_input: None };
-        let onus = || policy.decide(vec![black_box(&finding).clone()], &names, &proposal);
+        let onus = || policy.decide(vec![black_box(&finding).clone()].into(), &names, &proposal);
 
         let context = json!({"verdict": "VERIFIED", "relation": "supports", "endpoints": endpoints, "reason": "", "claims": 1});
         let request = Request::new(

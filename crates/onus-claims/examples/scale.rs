@@ -45,7 +45,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn time_checks(knowledge: &KnowledgeBase, claims: &str) -> Result<Duration, Box<dyn Error>> {
     let start = Instant::now();
-    let findings = knowledge.check(claims, None)?;
+    let findings = knowledge.check(claims, None)?.claims;
     let time = start.elapsed();
     match findings.iter().find(|finding| !matches!(finding.verdict, Verdict::Verified | Verdict::Contested)) {
         Some(open) => Err(format!("the facts did not settle {:?}", open.claim).into()),

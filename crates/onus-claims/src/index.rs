@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use crate::knowledge_base::{KnowledgeBase, Sentence};
+use crate::knowledge_base::KnowledgeBase;
+use crate::passage::Passage;
 use crate::phrase::{self, Argument, Phrase, Role, Word};
 use crate::statement::Statement;
-use crate::{lexicon, text};
+use crate::text;
 
 /// The places of facts, as a sentence and a statement in it, under each of their keys. Keys are hashes: a
 /// collision only adds a candidate that matching then rejects, and each list is in the order of the sources.
@@ -30,12 +31,9 @@ enum Key<'a> {
 }
 
 impl Index {
-    pub(crate) fn new(sentences: &[Sentence]) -> Self {
+    pub(crate) fn new(sentences: &[Passage]) -> Self {
         let mut index = Self::default();
         for (at, sentence) in (0..=u32::MAX).zip(sentences) {
-            if sentence.stands_alone {
-                index.add(hash(wording(&sentence.text)), (at, u32::MAX));
-            }
             for (place, fact) in (0..=u32::MAX).zip(&sentence.statements) {
                 let next = fact
                     .arguments
@@ -44,11 +42,7 @@ impl Index {
                     .map(|argument| &argument.1);
                 let denial =
                     fact.negated.then(|| denial_key(fact, &head(fact.argument(&Role::Subject)), &head(next)));
-                for key in keys(fact, fact.negated, &fact.arguments, |_| true)
-                    .into_iter()
-                    .chain(denial)
-                    .chain(classes(fact))
-                {
+                for key in keys(fact, fact.negated, &fact.arguments, |_| true).into_iter().chain(denial) {
                     index.add(key, (at, place));
                 }
             }
@@ -90,28 +84,15 @@ impl KnowledgeBase {
         let (subject, mut keys) = (head(statement.argument(&Role::Subject)), Vec::new());
         for noun in statement.arguments.iter().map(|argument| head(Some(&argument.1))).chain([Cow::default()])
         {
-            let mut add = |next: &str| {
-                keys.extend([subject.as_ref(), ""].map(|subject| denial_key(statement, subject, next)))
-            };
-            add(&noun);
-            lexicon::broader(&noun).for_each(add);
+            keys.extend([subject.as_ref(), ""].map(|subject| denial_key(statement, subject, &noun)));
         }
         keys.into_iter().flat_map(|key| self.at(self.index.listed(key)))
-    }
-
-    /// The first sentence that stands alone and has this very wording.
-    pub(crate) fn copy_of(&self, text: &str) -> Option<usize> {
-        let wanted = wording(text);
-        let is_copy = |sentence: &Sentence| sentence.stands_alone && wording(&sentence.text) == wanted;
-        let mut places =
-            self.index.listed(hash(&wanted)).iter().filter_map(|(at, _)| usize::try_from(*at).ok());
-        places.find(|at| self.stored.sentences.get(*at).is_some_and(is_copy))
     }
 
     fn at<'a>(&'a self, places: &'a [(u32, u32)]) -> impl Iterator<Item = Candidate<'a>> {
         places.iter().filter_map(|(sentence, statement)| {
             let at = usize::try_from(*sentence).ok()?;
-            Some((at, self.stored.sentences.get(at)?.statements.get(usize::try_from(*statement).ok()?)?))
+            Some((at, self.passages.get(at)?.statements.get(usize::try_from(*statement).ok()?)?))
         })
     }
 }
@@ -141,23 +122,12 @@ fn keys<'s>(
     keys
 }
 
-/// A fact about a novelist is listed under "writer" too.
-fn classes(fact: &Statement) -> impl Iterator<Item = u64> {
-    let broader =
-        fact.phrases().into_iter().filter_map(Phrase::head).flat_map(|head| lexicon::broader(&head.key()));
-    broader.map(|class| hash((&fact.verb, fact.negated, Key::Word(class))))
-}
-
 fn denial_key(statement: &Statement, subject: &str, next: &str) -> u64 {
     hash((&statement.verb, Key::Denial([subject, next])))
 }
 
 fn head(phrase: Option<&Phrase>) -> Cow<'_, str> {
     phrase.and_then(Phrase::head).map(Word::key).unwrap_or_default()
-}
-
-fn wording(sentence: &str) -> String {
-    sentence.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn hash(key: impl Hash) -> u64 {

@@ -1,39 +1,37 @@
-//! What the sources say, in the form that is stored, hashed and searched.
+//! What the sources say, in the form that is searched.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use crate::evidence::Retriever;
 use crate::finding::Citation;
 use crate::index::Index;
 use crate::names::Names;
+use crate::passage::{Cover, Passage};
 use crate::phrase::{Phrase, Shape};
-use crate::reading::Retriever;
 use crate::relations::Relations;
 use crate::statement::Statement;
+use crate::stored::{LoadError, Stored};
 use crate::template::Template;
 use crate::text::Case;
-use crate::vocabulary::Declared;
 
-const FORMAT: &str = "onus-knowledge-base/1";
 /// A citation gives at most this many characters of its sentence, and then an ellipsis.
 const LONGEST_CITATION: usize = 2000;
 
 /// The facts and prose of a domain's sources.
 pub struct KnowledgeBase {
     pub(crate) stored: Stored,
+    pub(crate) passages: Vec<Passage>,
+    pub(crate) covers: Vec<Cover>,
+    pub(crate) names: Names,
     pub(crate) relations: Relations,
     pub(crate) index: Index,
-    /// Built when a reader first needs it.
+    /// Built when the facts first leave a claim open.
     pub(crate) retriever: OnceLock<Retriever>,
 }
-
-/// Bytes that are not a knowledge base of this format.
-#[derive(Debug, thiserror::Error)]
-#[error("not a knowledge base in the format {FORMAT}: {0}")]
-pub struct LoadError(String);
 
 /// One thing that the sources state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -50,73 +48,20 @@ pub struct Fact {
     pub source: Citation,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Stored {
-    pub(crate) format: Version,
-    pub(crate) files: Vec<String>,
-    pub(crate) relations: BTreeMap<String, Declared>,
-    pub(crate) names: Names,
-    /// The headings and lead-ins that sentences stand under.
-    pub(crate) contexts: Vec<String>,
-    pub(crate) sentences: Vec<Sentence>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) enum Version {
-    #[default]
-    #[serde(rename = "onus-knowledge-base/1")]
-    First,
-}
-
-/// A sentence, heading or table row.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Sentence {
-    pub(crate) file: usize,
-    pub(crate) line: u32,
-    pub(crate) text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) context: Option<usize>,
-    #[serde(skip_serializing_if = "crate::is_default")]
-    pub(crate) is_row: bool,
-    /// Whether what surrounds it keeps it from being asserted.
-    #[serde(skip_serializing_if = "crate::is_default")]
-    pub(crate) is_hedged: bool,
-    /// Whether it is asserted and means the same out of its place, so that it bears out a copy of itself.
-    #[serde(skip_serializing_if = "crate::is_default")]
-    pub(crate) stands_alone: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) statements: Vec<Statement>,
-}
-
 impl KnowledgeBase {
-    pub(crate) fn new(stored: Stored) -> Self {
-        let (relations, index) = (Relations::new(&stored.relations), Index::new(&stored.sentences));
-        Self { stored, relations, index, retriever: OnceLock::new() }
-    }
-
     /// Versioned JSON, the same bytes for the same sources.
     pub fn to_bytes(&self) -> Vec<u8> {
-        #[expect(clippy::expect_used, reason = "every map has string keys, and a vector takes any write")]
-        serde_json::to_vec(&self.stored).expect("a knowledge base is JSON")
+        self.stored.to_bytes()
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote. The bytes need not be trusted.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote in any release. The bytes need not be trusted.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
-        let stored: Stored = serde_json::from_slice(bytes).map_err(|error| LoadError(error.to_string()))?;
-        let is_placed = |sentence: &Sentence| {
-            sentence.file < stored.files.len() && sentence.context.is_none_or(|at| at < stored.contexts.len())
-        };
-        match stored.sentences.iter().position(|sentence| !is_placed(sentence)) {
-            Some(at) => Err(LoadError(format!("sentence {at} names a file or context that is not there"))),
-            None => Ok(Self::new(stored)),
-        }
+        Ok(crate::ground::derive(Stored::from_bytes(bytes)?, &|_| {}).knowledge_base)
     }
 
     /// The canonical name for an entity's name or alias, in any case.
     pub fn entity(&self, name: &str) -> Option<String> {
-        let names = &self.stored.names;
+        let names = &self.names;
         let mut tokens = names.tokens(name, Case::Fragment);
         tokens.retain(|token| !token.is("."));
         let known = |skipped: usize| names.entity(&Phrase::of(tokens.get(skipped..)?, Shape::Bare).words);
@@ -137,13 +82,13 @@ impl KnowledgeBase {
                 self.statements()
                     .any(|(_, fact)| fact.verb == statement.verb && self.relations.name(fact) == name)
             };
-            (self.stored.relations.contains_key(&name) || is_stated()).then_some(name)
+            (self.stored.vocabulary.relations.contains_key(&name) || is_stated()).then_some(name)
         })
     }
 
     /// The facts in the order of the sources: all, or those that name an entity.
     pub fn facts(&self, entity: Option<&str>) -> Vec<Fact> {
-        let names = &self.stored.names;
+        let names = &self.names;
         let wanted = entity.map(|name| self.entity(name));
         let is_wanted = |statement: &Statement| match &wanted {
             Some(name) => statement
@@ -153,7 +98,7 @@ impl KnowledgeBase {
                 .any(|found| Some(found) == *name),
             None => true,
         };
-        let fact = |(sentence, statement): (&Sentence, &Statement)| Fact {
+        let fact = |(sentence, statement): (&Passage, &Statement)| Fact {
             statement: statement.to_string(),
             relation: self.relations.name(statement),
             endpoints: names.endpoints(statement),
@@ -162,29 +107,35 @@ impl KnowledgeBase {
         self.statements().filter(|(_, statement)| is_wanted(statement)).map(fact).collect()
     }
 
-    fn statements(&self) -> impl Iterator<Item = (&Sentence, &Statement)> {
-        self.stored
-            .sentences
+    fn statements(&self) -> impl Iterator<Item = (&Passage, &Statement)> {
+        self.passages
             .iter()
             .flat_map(|sentence| sentence.statements.iter().map(move |statement| (sentence, statement)))
     }
 
+    /// A passage's covers, the nearest first, each with its place.
+    pub(crate) fn covers_of(&self, passage: &Passage) -> impl Iterator<Item = (usize, &Cover)> {
+        let at = |place: Option<usize>| Some((place?, self.covers.get(place?)?));
+        std::iter::successors(at(passage.cover), move |(_, cover)| at(cover.parent))
+    }
+
     pub(crate) fn cite(&self, sentences: impl IntoIterator<Item = usize>) -> Vec<Citation> {
-        let in_order: std::collections::BTreeSet<_> = sentences.into_iter().collect();
+        let in_order: BTreeSet<_> = sentences.into_iter().collect();
         in_order
             .into_iter()
-            .filter_map(|at| self.stored.sentences.get(at))
+            .filter_map(|at| self.passages.get(at))
             .map(|sentence| self.citation(sentence))
             .collect()
     }
 
-    fn citation(&self, sentence: &Sentence) -> Citation {
+    fn citation(&self, sentence: &Passage) -> Citation {
         let mut characters = sentence.text.chars();
         let mut text: String = characters.by_ref().take(LONGEST_CITATION).collect();
         text.extend(characters.next().map(|_| '…'));
         Citation {
-            file: self.stored.files.get(sentence.file).cloned().unwrap_or_default(),
+            file: self.stored.documents.get(sentence.file).map(|file| file.name.clone()).unwrap_or_default(),
             line: sentence.line,
+            place: sentence.place.clone(),
             sentence: text,
         }
     }
@@ -192,17 +143,16 @@ impl KnowledgeBase {
 
 impl fmt::Debug for KnowledgeBase {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Stored { files, sentences, .. } = &self.stored;
         formatter
             .debug_struct("KnowledgeBase")
-            .field("files", &files.len())
-            .field("sentences", &sentences.len())
+            .field("files", &self.stored.documents.len())
+            .field("passages", &self.passages.len())
             .finish_non_exhaustive()
     }
 }
 
 impl fmt::Display for Fact {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}: {}", self.source.file, self.source.line, self.statement)
+        write!(formatter, "{}: {}", self.source, self.statement)
     }
 }

@@ -1,21 +1,23 @@
 //! Grounds sources into a knowledge base, and gives each claim of a text a verdict.
 //!
+//! Start at `check`: `answer` finds the claims, `logic` holds them to the facts, and `evidence` weighs the rest.
 //! The engine reads no file, clock or random number, and gives the same bits on every machine.
 //!
 //! ```
-//! use onus_claims::{Format, Source, Verdict, Vocabulary, ground};
+//! use onus_claims::{Source, Verdict, Vocabulary, ground};
 //!
-//! let text = "Harbour Line operates the Selkie. It does not carry livestock.".to_owned();
-//! let source = Source { name: "fleet.txt".into(), format: Format::Text, text };
+//! let source = Source::new("fleet.txt", "Harbour Line runs ferries. It does not carry livestock.");
 //! let knowledge = ground(&[source], &Vocabulary::default())?.knowledge_base;
 //!
-//! let findings = knowledge.check("The Selkie is operated by Harbour Line.\nHarbour Line carries livestock.", None)?;
+//! let findings = knowledge.check("Harbour Line runs ferries. It carries livestock.", None)?.claims;
 //! assert_eq!(findings[0].verdict, Verdict::Verified);
 //! assert_eq!(findings[1].verdict, Verdict::Contested);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answer;
 mod check;
+mod evidence;
 mod finding;
 mod grammar;
 mod ground;
@@ -24,28 +26,36 @@ mod knowledge_base;
 mod lexicon;
 mod logic;
 mod names;
+mod passage;
 mod phrase;
 mod quantity;
+mod question;
 mod reader;
-mod reading;
 mod relations;
 mod source;
 mod statement;
+mod stored;
 mod template;
+mod terms;
 mod text;
 mod vocabulary;
 
+pub use answer::Answer;
 pub use check::{CheckError, MAX_CLAIMS};
-pub use finding::{Citation, DemotionReason, Finding, Link, Verdict};
+pub use evidence::{Regime, SUPPORT_MODEL, Thresholds, Veto, Weighing};
+pub use finding::{
+    Checked, Citation, DEFAULT_THRESHOLD, DemotionReason, FULL_SUPPORT, Finding, Link, Skipped, SkippedKind,
+    Span, Verdict,
+};
 pub use ground::{Gap, GapReason, Grounding, Report, ground, ground_with};
-pub use knowledge_base::{Fact, KnowledgeBase, LoadError};
+pub use knowledge_base::{Fact, KnowledgeBase};
 pub use reader::{Pair, Reader, ReaderError, Reading};
-pub use reading::Thresholds;
 pub use source::{Format, Source, SourceError};
+pub use stored::LoadError;
 pub use vocabulary::{Vocabulary, VocabularyError};
 
 /// The version of the grammar and of the rules for verdicts. A change that can alter a finding raises it.
-pub const SEMANTICS_VERSION: &str = "onus-claims/1";
+pub const SEMANTICS_VERSION: &str = "onus-claims/2";
 
 /// Keeps default values out of the stored knowledge base.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

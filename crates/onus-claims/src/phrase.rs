@@ -3,18 +3,15 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::lexicon::{self, Class, Classes};
 use crate::quantity::{Bound, Quantity};
 use crate::text::{Date, Token};
 
 /// A phrase, and the part that it plays in a statement or in another phrase.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Argument(pub(crate) Role, pub(crate) Phrase);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     Subject,
     Object,
@@ -25,29 +22,21 @@ pub(crate) enum Role {
     /// A remark in brackets.
     Aside,
     /// A possessor is "of".
-    #[serde(rename = "with")]
     Preposition(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Phrase {
-    #[serde(skip_serializing_if = "crate::is_default")]
     pub(crate) shape: Shape,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) quantity: Option<Quantity>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) date: Option<Date>,
     /// The modifiers, then the head.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) words: Vec<Word>,
     /// What hangs on the head: "of Norway", "that pay yearly".
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) links: Vec<Argument>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Shape {
     #[default]
     Bare,
@@ -59,9 +48,8 @@ pub(crate) enum Shape {
     Verbatim,
 }
 
-/// A folded word. It is stored with `^` before it where it is written as a name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "String", into = "String")]
+/// A folded word.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     pub(crate) text: String,
     pub(crate) is_name: bool,
@@ -95,15 +83,6 @@ impl Phrase {
         self.quantity.is_none() && self.shape != Shape::Verbatim && is_name(&self.words)
     }
 
-    /// Whether it starts with a given name, and no later word makes it a firm's or a place's.
-    pub(crate) fn is_personal_name(&self) -> bool {
-        const IMPERSONAL: Classes =
-            Classes::all(&[Class::Designator, Class::LegalForm, Class::Kind, Class::Place]);
-        self.is_name()
-            && self.words.first().is_some_and(|first| first.has(Class::GivenName))
-            && !self.words.iter().any(|word| Classes::of(&word.text).meets(IMPERSONAL))
-    }
-
     /// Whether it is an amount or a date.
     pub(crate) fn is_value(&self) -> bool {
         self.quantity.is_some() || self.date.is_some()
@@ -125,18 +104,6 @@ impl Phrase {
     /// Its own words, without its amount or links.
     pub(crate) fn text(&self) -> String {
         text(&self.words)
-    }
-
-    /// The phrase as a sentence would have it, with capitals for a name.
-    pub(crate) fn written(&self) -> String {
-        if !self.is_name() || !self.links.is_empty() {
-            return format!("{}{self}", if self.shape == Shape::Definite { "the " } else { "" });
-        }
-        let capitalised = self.words.iter().map(|word| {
-            let mut letters = word.text.chars();
-            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
-        });
-        capitalised.collect::<Vec<_>>().join(" ")
     }
 
     pub(crate) fn head(&self) -> Option<&Word> {
@@ -213,8 +180,9 @@ impl Word {
 
     pub(crate) fn is_adjective(&self) -> bool {
         const ENDINGS: [&str; 10] = ["al", "ic", "ive", "ous", "ed", "ble", "ful", "less", "ary", "est"];
-        let listed = Classes::all(&[Class::Adjective, Class::Demonym, Class::Ranking]);
+        let listed = Classes::all(&[Class::Adjective, Class::Ranking]);
         Classes::of(&self.text).meets(listed)
+            || self.is_name && lexicon::is_of_a_people(&self.text)
             || !self.is_name
                 && self.text.len() > 4
                 && ENDINGS.iter().any(|ending| self.text.ends_with(ending))
@@ -226,22 +194,6 @@ impl Word {
         self.has(Class::Ranking)
             || ordinal
             || !self.is_name && self.text.len() > 5 && self.text.ends_with("est")
-    }
-}
-
-impl From<String> for Word {
-    fn from(mut text: String) -> Self {
-        let is_name = text.len() > 1 && text.starts_with('^');
-        if is_name {
-            text.remove(0);
-        }
-        Self { text, is_name }
-    }
-}
-
-impl From<Word> for String {
-    fn from(word: Word) -> Self {
-        if word.is_name { format!("^{}", word.text) } else { word.text }
     }
 }
 

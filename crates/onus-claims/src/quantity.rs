@@ -3,16 +3,13 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::Token;
 
 /// The value is kept as decimal digits, so that nothing is rounded.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Quantity(pub(crate) Bound, pub(crate) String);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bound {
     Exactly,
     Above,
@@ -22,13 +19,15 @@ pub(crate) enum Bound {
     About,
 }
 
-const BOUNDS: [(&[&str], Bound); 22] = [
+const BOUNDS: [(&[&str], Bound); 24] = [
     (&["no", "more", "than"], Bound::AtMost),
     (&["not", "more", "than"], Bound::AtMost),
     (&["no", "less", "than"], Bound::AtLeast),
     (&["no", "fewer", "than"], Bound::AtLeast),
     (&["more", "than"], Bound::Above),
     (&["greater", "than"], Bound::Above),
+    (&["higher", "than"], Bound::Above),
+    (&["lower", "than"], Bound::Below),
     (&["over"], Bound::Above),
     (&["above"], Bound::Above),
     (&["less", "than"], Bound::Below),

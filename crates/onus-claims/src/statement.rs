@@ -3,40 +3,29 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::lexicon::{Class, Classes, Trait, Verb, has_trait, singular, synonym};
-use crate::phrase::{Argument, Phrase, Role, Shape, Word};
-use crate::text::Date;
+use crate::phrase::{Argument, Phrase, Role, Shape};
 
 /// A verb and its arguments, in the active voice.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Statement {
     /// The verb's lemma.
     pub(crate) verb: String,
     /// The subject and the object where there are any, then the rest in the order written.
     pub(crate) arguments: Vec<Argument>,
-    #[serde(skip_serializing_if = "crate::is_default")]
     pub(crate) tense: Tense,
-    #[serde(skip_serializing_if = "crate::is_default")]
     pub(crate) negated: bool,
     /// Words that change what is asserted: "may", "try to", "rarely".
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) mode: Vec<String>,
     /// Adverbs without which it still holds.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) manner: Vec<String>,
     /// What "only" covers, in sorted order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) only: Vec<String>,
     /// The words of any condition, attribution or doubt under which it is said.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) condition: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Tense {
     #[default]
     Present,
@@ -89,17 +78,6 @@ impl Statement {
             [Argument(Role::Object, name), Argument(Role::Time, _)] => self.verb == "bear" && name.is_name(),
             _ => false,
         }
-    }
-
-    /// A 1998 album was released in 1998.
-    pub(crate) fn implied_release(&self) -> Option<Self> {
-        let (work, sort) =
-            (self.argument(&Role::Subject)?, self.argument(&Role::Object).filter(|_| self.identifies())?);
-        let is_released = sort.head()?.is_any(&["film", "movie", "album", "song", "game"])
-            && !sort.words.iter().any(Word::is_privative);
-        let date = Date::in_year(&sort.words.first()?.text).filter(|_| is_released)?;
-        let arguments = vec![Argument(Role::Object, work.clone()), Argument(Role::Time, Phrase::dated(date))];
-        Some(Self { verb: "release".into(), arguments, tense: Tense::Past, ..Self::default() })
     }
 
     /// Every word, number and part of a date in it, in the singular.

@@ -9,7 +9,8 @@ use crate::names;
 use crate::template::Template;
 
 /// Entities with their aliases, and relations with their phrasings.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Vocabulary {
     /// Each entity's aliases, under its lower-case name.
     pub(crate) entities: BTreeMap<String, Vec<String>>,

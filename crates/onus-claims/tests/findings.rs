@@ -24,7 +24,7 @@ fn orchard() -> KnowledgeBase {
 }
 
 fn finding(claim: &str) -> Finding {
-    let [finding] = orchard().check(claim, None).unwrap().try_into().unwrap();
+    let [finding] = orchard().check(claim, None).unwrap().claims.try_into().unwrap();
     finding
 }
 
@@ -91,13 +91,14 @@ fn a_contrast_adds_no_endpoint_and_falls_if_the_sources_say_the_same_of_it() {
 #[test]
 fn a_masked_claim_is_not_verified_by_a_source_with_the_same_mask() {
     let text = "Alder Farm uses [masked:email].";
-    let found = grounded(&[("a.txt", text)], "").knowledge_base.check(text, None).unwrap();
+    let found = grounded(&[("a.txt", text)], "").knowledge_base.check(text, None).unwrap().claims;
     assert_eq!(found[0].demotion_reason, Some(DemotionReason::ClaimMasked));
 }
 
 #[test]
 fn text_is_split_by_line_and_then_by_sentence() {
-    let found = orchard().check("- Dr. Lund paid 2.5 euros. It rained\r\n\n---\n2. No stop", None).unwrap();
+    let found =
+        orchard().check("- Dr. Lund paid 2.5 euros. It rained\r\n\n---\n2. No stop", None).unwrap().claims;
     let claims: Vec<_> = found.iter().map(|finding| finding.claim.as_str()).collect();
     assert_eq!(claims, ["Dr. Lund paid 2.5 euros.", "It rained", "No stop"]);
 }
@@ -105,8 +106,8 @@ fn text_is_split_by_line_and_then_by_sentence() {
 #[test]
 fn one_claim_past_the_limit_is_an_error() {
     let text = "Birch Farm grows Gala.\n".repeat(MAX_CLAIMS);
-    assert_eq!(orchard().check(&text, None).unwrap().len(), MAX_CLAIMS);
-    assert!(matches!(orchard().check(&(text + "And more."), None), Err(CheckError::TooManyClaims)));
+    assert_eq!(orchard().check(&*text, None).unwrap().claims.len(), MAX_CLAIMS);
+    assert!(matches!(orchard().check(&*(text + "And more."), None), Err(CheckError::TooManyClaims)));
 }
 
 #[test]

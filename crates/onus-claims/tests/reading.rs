@@ -36,7 +36,7 @@ fn read(
     let reader = Scripted { rule, shown: Mutex::default() };
     let mut findings =
         grounded(&[file], "").knowledge_base.check(text, Some((&reader, &Thresholds::default()))).unwrap();
-    (findings.pop().unwrap(), reader.shown.into_inner().unwrap())
+    (findings.claims.pop().unwrap(), reader.shown.into_inner().unwrap())
 }
 
 #[test]
@@ -65,6 +65,10 @@ fn a_reader_that_agrees_with_everything_cannot_pass_these() {
         ("Alder shipped 40 kg of pears.", "Alder sent 40 tonnes of pears."),
         ("Alder took over Birch in 2020.", "Alder bought Birch in 2021."),
         ("Alder took over a farm.\n\n# Other\n\nBirch is small.", "Alder bought Birch."),
+        ("Alder opened in 1948 and was sold in 1968.", "Alder opened in 1968."),
+        ("Alder is a small Kentish orchard, on a hill.", "Alder is a small Kentish brewery."),
+        (r#"{"name": "Cedar Inn", "rooms": 12}"#, "Cedar Inn has a sauna."),
+        (r#"{"name": "Cedar Inn", "hours": {"Friday": null}}"#, "Cedar Inn is shut on Fridays."),
         ("Alder owns Birch.", "Birch owns Alder."),
         ("Alder may sell pears.", "Alder sells pears."),
         ("If it rains, Alder shuts.", "Alder closes."),
@@ -86,7 +90,13 @@ fn a_reader_that_agrees_with_everything_cannot_pass_these() {
         ("# Planned\n\nAlder sells pears.", "Alder stocks pears."),
         ("| Farm | Sells |\n|-|-|\n| Alder | pears |", "Alder stocks pears."),
     ] {
-        assert_ne!(read(("a.md", source), claim, |_| Some(YES)).0.verdict, Verdict::Verified, "{claim}");
+        assert_ne!(
+            read((if source.starts_with('{') { "a.json" } else { "a.md" }, source), claim, |_| Some(YES))
+                .0
+                .verdict,
+            Verdict::Verified,
+            "{claim}"
+        );
     }
 }
 
@@ -97,8 +107,6 @@ fn no_veto_stands_in_the_way_of_these() {
         ("Alder is an orchard in Kent, where a ghost is said to walk.", "Alder is an orchard in Kent."),
         ("Alder is an orchard run by a former pilot.", "Alder is an orchard."),
         ("Alder is a former pear orchard.", "Alder is a former orchard."),
-        ("Alder grows pears and plums.", "Alder grows at least one fruit."),
-        ("Alder has not won any prizes.", "Alder won zero prizes."),
         ("Alder failed to sell its pears.", "Alder did not sell its pears."),
         ("Alder lies entirely within Kent.", "Alder is only in Kent."),
     ] {

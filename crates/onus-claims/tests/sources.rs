@@ -10,7 +10,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use support::grounded;
 
-const FROZEN: &str = include_str!("knowledge-base-1.json");
+const FIRST: &str = include_str!("knowledge-base-1.json");
+const FROZEN: &str = include_str!("knowledge-base-2.json");
 
 fn statements(name: &str, text: &str) -> Vec<String> {
     grounded(&[(name, text)], "").knowledge_base.facts(None).into_iter().map(|fact| fact.statement).collect()
@@ -36,10 +37,7 @@ fn a_table_gives_the_same_facts_however_it_was_saved() {
 
 #[test]
 fn a_faulty_table_is_refused_with_its_line_and_cause() {
-    assert_eq!(
-        table_error("a,b,c\n"),
-        "t.csv, line 1: no header row names the columns subject, relation and object, once each"
-    );
+    assert_eq!(table_error("a,b,c\n"), "t.csv, line 1: a table needs a header, and a row under it");
     assert_eq!(
         table_error("subject,relation,object\n\n\nAlder,supplies\n"),
         "t.csv, line 4: the object is empty"
@@ -118,26 +116,39 @@ fn progress_adds_up_to_the_length_of_the_sources() {
 }
 
 #[test]
-fn the_first_stored_format_is_still_written_and_read() {
+fn the_stored_format_is_written_as_it_was_frozen() {
     let text = "# Growers\n\nAlder Farm (AF), a grower in Lund, may sell only 40 kg of pears if it rains. It was founded on 3 May 1990.";
     let vocabulary = "entities.lund.aliases = [\"Lund City\"]\nrelations.sells.phrasings = [\"offers\"]";
     let knowledge =
         grounded(&[("a.md", text), ("b.csv", "subject,relation,object\nAF,owns,Birch")], vocabulary)
             .knowledge_base;
     assert_eq!(String::from_utf8(knowledge.to_bytes()).unwrap(), FROZEN.trim_end());
-    let found =
-        KnowledgeBase::from_bytes(FROZEN.as_bytes()).unwrap().check("Alder Farm owns Birch.", None).unwrap();
-    assert_eq!(found[0].verdict, Verdict::Verified);
+}
+
+#[test]
+fn each_stored_format_gives_the_same_verdicts_and_places() {
+    for stored in [FIRST, FROZEN] {
+        let knowledge = KnowledgeBase::from_bytes(stored.as_bytes()).unwrap();
+        let text =
+            "Alder Farm owns Birch. AF was founded in 1990. Alder Farm offers pears. Cedar owns Birch.";
+        let found = knowledge.check(text, None).unwrap().claims;
+        assert_eq!(
+            found.iter().map(|it| it.verdict).collect::<Vec<_>>(),
+            [Verdict::Verified, Verdict::Verified, Verdict::Uncertain, Verdict::Hallucinated]
+        );
+        let places = found.iter().take(2).map(|it| (it.sources[0].file.as_str(), it.sources[0].line));
+        assert_eq!(places.collect::<Vec<_>>(), [("b.csv", 2), ("a.md", 3)]);
+    }
 }
 
 #[test]
 fn another_format_or_a_dangling_place_is_refused() {
     for (old, new) in [
         ("onus-knowledge-base/1", "onus-knowledge-base/2"),
+        ("onus-knowledge-base/1", "onus-knowledge-base/3"),
         ("\"file\":1", "\"file\":2"),
-        ("\"context\":0", "\"context\":9"),
     ] {
-        assert!(KnowledgeBase::from_bytes(FROZEN.replace(old, new).as_bytes()).is_err(), "{new}");
+        assert!(KnowledgeBase::from_bytes(FIRST.replace(old, new).as_bytes()).is_err(), "{new}");
     }
 }
 
@@ -164,23 +175,23 @@ proptest! {
     fn storing_changes_no_finding(source in word_salad(), claim in word_salad()) {
         let knowledge = grounded(&[("a.md", &source), ("b.txt", &claim)], "").knowledge_base;
         let loaded = KnowledgeBase::from_bytes(&knowledge.to_bytes()).unwrap();
-        prop_assert_eq!(loaded.check(&claim, None).unwrap(), knowledge.check(&claim, None).unwrap());
+        prop_assert_eq!(loaded.check(&*claim, None).unwrap().claims, knowledge.check(&*claim, None).unwrap().claims);
     }
 
     #[test]
     fn a_claim_with_a_word_that_no_source_has_is_never_verified(source in word_salad(), place: proptest::sample::Index) {
         let mut words: Vec<_> = source.split(' ').collect();
         words.insert(place.index(words.len() + 1), "zinc");
-        let findings = grounded(&[("a.txt", &source)], "").knowledge_base.check(&words.join(" "), None).unwrap();
+        let findings = grounded(&[("a.txt", &source)], "").knowledge_base.check(&*words.join(" "), None).unwrap().claims;
         prop_assert!(findings.iter().any(|finding| finding.claim.contains("zinc") && finding.verdict != Verdict::Verified));
     }
 
     #[test]
     fn altered_bytes_are_refused_or_usable(place: proptest::sample::Index, byte in 32_u8..127) {
-        let mut bytes = FROZEN.as_bytes().to_vec();
+        let mut bytes = if byte % 2 == 0 { FIRST } else { FROZEN }.as_bytes().to_vec();
         *place.get_mut(&mut bytes) = byte;
         if let Ok(knowledge) = KnowledgeBase::from_bytes(&bytes) {
-            prop_assert_eq!(knowledge.check("AF offers pears. It was founded in 1990.", None).unwrap().len(), 2);
+            prop_assert_eq!(knowledge.check("AF offers pears. It was founded in 1990.", None).unwrap().claims.len(), 2);
         }
     }
 }
@@ -190,7 +201,7 @@ fn a_quotation_that_was_cut_short_does_not_cover_the_rest_of_a_page() {
     let page =
         format!("Corby said, \"The dam is old. Denby owns the dam.\n{}", "Eston sells lime.\n".repeat(13));
     let knowledge = grounded(&[("page.txt", &page)], "").knowledge_base;
-    let found = knowledge.check("Denby owns the dam. Eston sells lime.", None).unwrap();
+    let found = knowledge.check("Denby owns the dam. Eston sells lime.", None).unwrap().claims;
     assert_eq!(
         found.iter().map(|it| it.verdict).collect::<Vec<_>>(),
         [Verdict::Uncertain, Verdict::Verified]

@@ -14,7 +14,7 @@ fn failures<'a>(knowledge: &KnowledgeBase, lines: impl Iterator<Item = &'a str>)
     let failure = |line: &str| {
         let (letter, claim) = line.split_once(' ').unwrap();
         let verdicts: Vec<_> =
-            knowledge.check(claim, None).unwrap().iter().map(|finding| finding.verdict).collect();
+            knowledge.check(claim, None).unwrap().claims.iter().map(|finding| finding.verdict).collect();
         let all = |verdict| verdicts.iter().all(|found| *found == verdict);
         let holds = match letter {
             "V" => all(Verdict::Verified),

@@ -67,6 +67,18 @@ impl Request {
         Self::of_members(api, object(body)?, body.len()).map_err(Refusal::bad_request)
     }
 
+    /// The text of the last message in which the user wrote something, and did not only pass on a tool's result.
+    pub(crate) fn last_user_turn(&self) -> Option<String> {
+        let messages: Vec<&RawValue> = self.members.get("messages").ok()??;
+        messages.into_iter().rev().find_map(|message| {
+            let message: Value = serde_json::from_str(message.get()).ok()?;
+            let content =
+                message.get("content").filter(|_| message.get("role").is_some_and(|role| role == "user"))?;
+            let parts = content.as_array().into_iter().flatten().filter_map(|part| part.get("text"));
+            parts.chain([content]).filter_map(Value::as_str).next_back().map(str::to_owned)
+        })
+    }
+
     fn of_members(api: Api, mut members: Members, bytes: usize) -> Result<Self, String> {
         #[derive(Deserialize)]
         #[serde(expecting = "an object")]

@@ -77,6 +77,10 @@ impl Document {
 
 /// The text of `file`, or of standard input for `-`. More than `limit` bytes are refused unread.
 pub fn read_text(file: &Path, limit: usize) -> Result<String, FileFault> {
+    as_text(file, read_bytes(file, limit)?)
+}
+
+pub(crate) fn read_bytes(file: &Path, limit: usize) -> Result<Vec<u8>, FileFault> {
     let input: Box<dyn Read> = if file == "-" {
         Box::new(io::stdin())
     } else {
@@ -87,6 +91,10 @@ pub fn read_text(file: &Path, limit: usize) -> Result<String, FileFault> {
     if bytes.len() > limit {
         return Err(FileFault::new(file, format!("it is larger than the limit of {} MiB", limit >> 20)));
     }
+    Ok(bytes)
+}
+
+pub(crate) fn as_text(file: &Path, bytes: Vec<u8>) -> Result<String, FileFault> {
     String::from_utf8(bytes).map_err(|error| {
         let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
         FileFault::new(file, "this is not UTF-8 text; save the file as UTF-8").on_line(line)

@@ -34,11 +34,11 @@ pub use backtest::{Backtest, Candidate, Change, Example, Hindrance, NotRun, Rule
 pub use bundle::{Exported, export_archive, export_bundle, export_chain};
 pub use claims::{
     Action, Adjudicated, Adjudication, Ask, Decided, Difference, Evaluation, Expectation, ExpectationSummary,
-    InlineSource, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Mismatch, Package, PackageId, PolicySummary, Relay,
-    ReplayComparison, Standalone, Submission,
+    InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Mismatch, Package, PackageId,
+    PolicySummary, Relay, ReplayComparison, Standalone, Submission,
 };
 pub use document::{Document, deserialize, read_text};
-pub use domain::{Build, Domain, DomainFiles, Loader, MAX_DOMAIN_BYTES};
+pub use domain::{Build, Domain, DomainFiles, Loader, MAX_DOMAIN_BYTES, MAX_FILE_BYTES};
 pub use error::{FileFault, KernelError};
 pub use export::{ExportFormat, Moment, Selection, export_records};
 pub use folder::create_folder;

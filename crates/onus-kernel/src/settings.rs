@@ -36,6 +36,8 @@ pub struct Settings {
     pub(crate) file: PathBuf,
     /// A key file that signs packages in place of the chain's key.
     pub package_key: Option<PathBuf>,
+    /// The reader for sources that come with a request and no domain: a model, its folder, or `none`.
+    pub default_reader: String,
 }
 
 impl Settings {
@@ -87,6 +89,10 @@ impl Settings {
             routing: Arc::new(Routing::read(root, &masker)?),
             file: file.to_owned(),
             package_key: variable("EARL_EVIDENCE_SIGNING_KEY_PATH").map(PathBuf::from),
+            default_reader: variable("ONUS_DEFAULT_READER").map_or_else(
+                || onus_reader::DEFAULT_MODEL.to_owned(),
+                |name| name.to_string_lossy().into_owned(),
+            ),
             masker,
         })
     }

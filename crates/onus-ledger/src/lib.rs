@@ -29,7 +29,7 @@ pub use files::{Visibility, write_durably};
 pub use hold::hold_on;
 pub use keys::{KeyId, SigningKey};
 pub use ledger::{Clock, Ledger, Options, Principal, Rotation};
-pub use masking::{Masked, Masker, PersonalData};
+pub use masking::{Addresses, Masked, Masker, PersonalData};
 pub use moving::{copy_database, move_to_postgres};
 pub use receipts::Receipt;
 pub use record::{Committed, RECORD_TYPES, Record, RecordType, Seq, Standing};

@@ -23,12 +23,13 @@ pub(crate) struct Config {
     pub(crate) labels: Labels,
 }
 
-/// The place of each label among the classifier's three outputs.
+/// The place of each label among the classifier's outputs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Labels {
     pub(crate) entailment: usize,
     pub(crate) neutral: usize,
-    pub(crate) contradiction: usize,
+    /// A checker with two labels says only whether a claim is supported.
+    pub(crate) contradiction: Option<usize>,
 }
 
 impl Config {
@@ -117,15 +118,24 @@ impl Settings {
     }
 
     fn labels(&self) -> Result<Labels, String> {
-        let names: BTreeMap<usize, String> = self.get("id2label")?.unwrap_or_default();
+        // What Transformers assumes, and leaves out of the file.
+        let unnamed = || BTreeMap::from([(0, "LABEL_0".to_owned()), (1, "LABEL_1".to_owned())]);
+        let names: BTreeMap<usize, String> = self.get("id2label")?.unwrap_or_else(unnamed);
         let place =
             |label| names.iter().find(|(_, name)| name.eq_ignore_ascii_case(label)).map(|(id, _)| *id);
-        match ["entailment", "neutral", "contradiction"].map(place) {
-            [Some(entailment), Some(neutral), Some(contradiction)] if names.keys().eq(&[0, 1, 2]) => {
+        let supported = ["entailment", "supported", "consistent", "label_1", "1"].into_iter().find_map(place);
+        match (["entailment", "neutral", "contradiction"].map(place), supported) {
+            ([Some(entailment), Some(neutral), contradiction @ Some(_)], _)
+                if names.keys().eq(&[0, 1, 2]) =>
+            {
                 Ok(Labels { entailment, neutral, contradiction })
             }
+            (_, Some(entailment)) if names.keys().eq(&[0, 1]) => {
+                Ok(Labels { entailment, neutral: 1 - entailment, contradiction: None })
+            }
             _ => Err(format!(
-                "id2label is {names:?}, but the reader needs entailment, neutral and contradiction"
+                "id2label is {names:?}, but the reader needs entailment, neutral and contradiction, \
+                 or two labels of which one is entailment, supported or LABEL_1"
             )),
         }
     }

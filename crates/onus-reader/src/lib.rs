@@ -35,7 +35,7 @@ pub use error::ModelError;
 pub use files::ModelFiles;
 pub use hub::Hub;
 pub use model::Model;
-pub use pins::{BASE_MODEL, SMALL_MODEL};
+pub use pins::{BASE_MODEL, DEFAULT_MODEL, SMALL_MODEL};
 pub use simd::InstructionSet;
 
 /// The version of the tokenising and arithmetic. A change that can alter one bit of a reading raises it.

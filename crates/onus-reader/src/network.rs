@@ -11,6 +11,9 @@ use crate::layers::{Dense, Norm};
 use crate::matrix::Matrix;
 use crate::simd::InstructionSet;
 
+/// The logit of a label that a model does not have.
+const NEVER: f32 = -80.0;
+
 pub(crate) struct Network {
     cpu: InstructionSet,
     embeddings: Tensor,
@@ -53,7 +56,12 @@ impl Network {
             buckets: Buckets::new(config.max_tokens, position_buckets, config.max_distance),
             layers: layers.into_iter().collect::<Result<_, _>>()?,
             pooler: Dense::take(&mut checkpoint, "pooler.dense", hidden, hidden)?,
-            classifier: Dense::take(&mut checkpoint, "classifier", hidden, 3)?,
+            classifier: Dense::take(
+                &mut checkpoint,
+                "classifier",
+                hidden,
+                2 + usize::from(config.labels.contradiction.is_some()),
+            )?,
             labels: config.labels,
         };
         checkpoint.finish().map(|()| network)
@@ -89,7 +97,10 @@ impl Network {
         let logits = self.classifier.apply(self.cpu, &self.pooler.apply_with_gelu(self.cpu, &summary));
         let Labels { entailment, neutral, contradiction } = self.labels;
         (0..logits.rows())
-            .map(|row| [entailment, neutral, contradiction].map(|label| logits.get(row, label)))
+            .map(|row| {
+                [Some(entailment), Some(neutral), contradiction]
+                    .map(|label| label.map_or(NEVER, |label| logits.get(row, label)))
+            })
             .collect()
     }
 }

@@ -152,6 +152,9 @@ impl ComputedFact {
             unaccounted: Vec::new(),
             sources: Vec::new(),
             score: None,
+            span: None,
+            support: None,
+            unsupported: None,
         };
         let provenance = Provenance {
             id: self.id.clone(),

@@ -1,10 +1,13 @@
 //! One decision from evidence and authority.
 
-use onus_claims::Finding;
+use onus_claims::Checked;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AuthorityResult, ClaimResult, Disposition, Evidence, Names, Policy, evidence::most_severe};
+use crate::{
+    AuthorityResult, ClaimResult, Disposition, Evidence, MatchedRule, Names, Policy, SkippedResult,
+    evidence::most_severe,
+};
 
 /// An action that someone wants to take.
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +67,8 @@ pub struct Reason {
 
 impl Policy {
     /// Decides `proposal`, given the findings for the text that came with it.
-    pub fn decide(&self, findings: Vec<Finding>, names: &Names, proposal: &Proposal<'_>) -> Decision {
-        let learned = self.evaluate(findings, names).claims;
+    pub fn decide(&self, checked: Checked, names: &Names, proposal: &Proposal<'_>) -> Decision {
+        let Evidence { claims: learned, skipped, .. } = self.evaluate(checked, names);
         let computed_facts: Vec<_> = self
             .computed_facts
             .iter()
@@ -75,25 +78,31 @@ impl Policy {
             .collect();
         let claims = || learned.iter().chain(&computed_facts);
 
-        let evidence_decision = most_severe(claims());
+        let parts = || skipped.iter().flatten();
+        // What asserts nothing is no evidence, so it can only raise the decision.
+        let evidence_decision = parts().map(SkippedResult::disposition).fold(most_severe(claims()), Ord::max);
         let allowed = claims().filter(|claim| claim.policy.disposition == Disposition::Allow).count();
         let authority = self.authority.decide(proposal, allowed);
         let decision = evidence_decision.max(authority.decision);
 
         let no_claims = claims().next().is_none().then(|| Reason {
-            decision: evidence_decision,
+            decision: Disposition::Review,
             claim: None,
             rule: None,
             reason: "the text makes no claim".to_owned(),
         });
-        let reasons =
-            claims().flat_map(claim_reasons).chain(no_claims).chain(authority_reason(&authority)).collect();
+        let reasons = claims()
+            .flat_map(claim_reasons)
+            .chain(parts().flat_map(|it| rule_reasons(&it.part.text, &it.matched_rules)))
+            .chain(no_claims)
+            .chain(authority_reason(&authority))
+            .collect();
         let outcome_class = match decision {
             Disposition::Allow => OutcomeClass::Result,
             Disposition::Review => OutcomeClass::Review,
             Disposition::Deny => OutcomeClass::Refusal,
         };
-        let evidence = Evidence { decision: evidence_decision, claims: learned };
+        let evidence = Evidence { decision: evidence_decision, claims: learned, skipped };
         Decision { decision, outcome_class, evidence, authority, reasons, computed_facts }
     }
 }
@@ -119,10 +128,16 @@ fn claim_reasons(claim: &ClaimResult) -> impl Iterator<Item = Reason> {
         let why = finding.demotion_reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
         about(policy.default_disposition, None, format!("the claim is {}{why}", finding.verdict))
     });
-    by_verdict.into_iter().chain(policy.matched_rules.iter().map(move |rule| {
-        let reason = rule.reason.clone().unwrap_or_else(|| format!("a rule of type {} matched", rule.kind));
-        about(rule.action, Some(rule.id.clone()), reason)
-    }))
+    by_verdict.into_iter().chain(rule_reasons(&finding.claim, &policy.matched_rules))
+}
+
+fn rule_reasons(text: &str, rules: &[MatchedRule]) -> impl Iterator<Item = Reason> {
+    rules.iter().map(move |rule| Reason {
+        decision: rule.action,
+        claim: Some(text.to_owned()),
+        rule: Some(rule.id.clone()),
+        reason: rule.reason.clone().unwrap_or_else(|| format!("a rule of type {} matched", rule.kind)),
+    })
 }
 
 fn authority_reason(authority: &AuthorityResult) -> Option<Reason> {

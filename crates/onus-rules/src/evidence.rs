@@ -1,18 +1,32 @@
 //! From verdicts to dispositions.
 
-use onus_claims::{Finding, Verdict};
+use onus_claims::{Checked, Finding, Skipped, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::{Disposition, Names, Policy, Provenance};
+use crate::{Disposition, Names, Policy, Provenance, rule::Rule};
 
 /// What a policy makes of a text's claims.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Evidence {
-    /// The most severe disposition of any claim; REVIEW where there is none.
+    /// The most severe disposition of any claim or skipped part; REVIEW where there is neither.
     pub decision: Disposition,
     /// The text's claims, in order.
     pub claims: Vec<ClaimResult>,
+    /// Its parts that assert nothing, in order. What `onus-claims/1` recorded has no such list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Vec<SkippedResult>>,
+}
+
+/// A part that asserts nothing, with the rules on text that match it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SkippedResult {
+    /// The part.
+    #[serde(flatten)]
+    pub part: Skipped,
+    /// Every `text_contains` rule that matched, in the policy's order.
+    pub matched_rules: Vec<MatchedRule>,
 }
 
 /// A claim with its verdict and its disposition.
@@ -48,7 +62,7 @@ pub enum Class {
 pub struct ClaimPolicy {
     /// The most severe of the default and the matched rules' actions.
     pub disposition: Disposition,
-    /// The verdict that the policy was given.
+    /// The verdict that the rules were given, after `min_support`.
     pub engine_verdict: Verdict,
     /// What the policy gives that verdict before any rule.
     pub default_disposition: Disposition,
@@ -86,18 +100,26 @@ pub struct Summary {
 
 impl Policy {
     /// Gives each finding its disposition.
-    pub fn evaluate(&self, findings: Vec<Finding>, names: &Names) -> Evidence {
-        let claims: Vec<_> = findings.into_iter().map(|finding| self.dispose(finding, None, names)).collect();
-        Evidence { decision: most_severe(&claims), claims }
+    pub fn evaluate(&self, Checked { claims, skipped }: Checked, names: &Names) -> Evidence {
+        let claims: Vec<_> = claims.into_iter().map(|finding| self.dispose(finding, None, names)).collect();
+        let with_rules = |part: Skipped| {
+            let matched = self.rules.iter().filter(|rule| rule.matches_text(&part.text));
+            SkippedResult { matched_rules: matched.map(MatchedRule::of).collect(), part }
+        };
+        let skipped: Option<Vec<_>> = skipped.map(|parts| parts.into_iter().map(with_rules).collect());
+        let dispositions = claims.iter().map(|claim| claim.policy.disposition);
+        let decision = dispositions.chain(skipped.iter().flatten().map(SkippedResult::disposition)).max();
+        Evidence { decision: decision.unwrap_or(Disposition::Review), claims, skipped }
     }
 
     pub(crate) fn dispose(
         &self,
-        finding: Finding,
+        mut finding: Finding,
         provenance: Option<Provenance>,
         names: &Names,
     ) -> ClaimResult {
         let class = if provenance.is_some() { Class::Computed } else { Class::Learned };
+        finding.hold_to(self.min_support);
         let engine_verdict = finding.verdict;
         let default_disposition = self
             .dispositions
@@ -108,16 +130,29 @@ impl Policy {
             .rules
             .iter()
             .filter(|rule| rule.matches(&finding, class, names))
-            .map(|rule| MatchedRule {
-                id: rule.id.clone(),
-                kind: rule.kind.clone(),
-                action: rule.action,
-                reason: rule.reason.clone(),
-            })
+            .map(MatchedRule::of)
             .collect();
         let disposition = matched_rules.iter().map(|rule| rule.action).fold(default_disposition, Ord::max);
         let policy = ClaimPolicy { disposition, engine_verdict, default_disposition, matched_rules };
         ClaimResult { finding, class, policy, provenance }
+    }
+}
+
+impl SkippedResult {
+    /// ALLOW, unless a rule raises it.
+    pub fn disposition(&self) -> Disposition {
+        self.matched_rules.iter().map(|rule| rule.action).fold(Disposition::Allow, Ord::max)
+    }
+}
+
+impl MatchedRule {
+    fn of(rule: &Rule) -> Self {
+        Self {
+            id: rule.id.clone(),
+            kind: rule.kind.clone(),
+            action: rule.action,
+            reason: rule.reason.clone(),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub use authority::AuthorityResult;
 pub use computed::Provenance;
 pub use decision::{Decision, OutcomeClass, Proposal, Reason};
 pub use disposition::{Disposition, read_verdict};
-pub use evidence::{ClaimPolicy, ClaimResult, Class, Evidence, MatchedRule, Summary};
+pub use evidence::{ClaimPolicy, ClaimResult, Class, Evidence, MatchedRule, SkippedResult, Summary};
 pub use names::Names;
 pub use policy::Policy;
 

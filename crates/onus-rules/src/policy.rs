@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use onus_claims::Verdict;
+use onus_claims::{DEFAULT_THRESHOLD, FULL_SUPPORT, Verdict};
 use onus_json::{Digest, Fault, Node, package_form};
 use serde_json::{Value, json};
 
@@ -19,6 +19,7 @@ pub struct Policy {
     hash: Digest,
     warnings: Vec<Fault>,
     pub(crate) dispositions: BTreeMap<Verdict, Disposition>,
+    pub(crate) min_support: u16,
     pub(crate) rules: Vec<Rule>,
     pub(crate) authority: Authority,
     pub(crate) computed_facts: Vec<ComputedFact>,
@@ -33,6 +34,7 @@ impl Policy {
             "name",
             "description",
             "dispositions",
+            "min_support",
             "rules",
             "authority",
             "data",
@@ -48,6 +50,7 @@ impl Policy {
         let mut warnings = Vec::new();
         Ok(Self {
             dispositions: read_dispositions(&root, &mut warnings)?,
+            min_support: read_min_support(&root)?,
             rules: unique_by(&root, "rules", "id", Rule::read)?,
             authority: Authority::read(&root, &mut warnings)?,
             computed_facts: unique_by(&root, "computed_facts", "id", |fact| {
@@ -78,6 +81,14 @@ impl Policy {
     pub fn warnings(&self) -> &[Fault] {
         &self.warnings
     }
+}
+
+fn read_min_support(root: &Node<'_>) -> Result<u16, Fault> {
+    let Some(node) = root.optional("min_support") else { return Ok(DEFAULT_THRESHOLD) };
+    let wanted = node.value().as_u64().and_then(|it| u16::try_from(it).ok());
+    wanted
+        .filter(|it| (1..=FULL_SUPPORT).contains(it))
+        .ok_or_else(|| node.expected("a whole number from 1 to 1000"))
 }
 
 fn read_dispositions(

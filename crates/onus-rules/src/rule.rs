@@ -94,11 +94,14 @@ impl Rule {
             Test::RequireAsserted => {
                 class == Class::Learned && finding.verdict == Verdict::Verified && !finding.endpoints_asserted
             }
-            Test::TextContains(phrases) => {
-                let claim = folded(&finding.claim);
-                phrases.iter().any(|phrase| claim.contains(phrase))
-            }
+            Test::TextContains(_) => self.matches_text(&finding.claim),
         }
+    }
+
+    pub(crate) fn matches_text(&self, text: &str) -> bool {
+        let Test::TextContains(phrases) = &self.test else { return false };
+        let text = folded(text);
+        phrases.iter().any(|phrase| text.contains(phrase))
     }
 
     pub(crate) fn entities(&self) -> Vec<&Name> {

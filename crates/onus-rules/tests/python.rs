@@ -73,7 +73,7 @@ fn decide(case: &str) -> Value {
         Ok(policy) => json!({
             "version": SEMANTICS_VERSION,
             "hash": policy.hash(),
-            "decided": policy.decide(findings, &names, &proposal),
+            "decided": policy.decide(findings.into(), &names, &proposal),
         }),
         Err(fault) => json!({"refused": fault.path.to_string()}),
     }

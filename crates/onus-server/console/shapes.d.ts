@@ -89,6 +89,7 @@ interface Anchors {
 interface Citation {
   file: string;
   line: number;
+  place?: string;
   sentence: string;
 }
 interface Provenance {
@@ -103,13 +104,18 @@ interface Claim {
   demotion_reason: string | null;
   unaccounted: string[];
   sources: Citation[];
-  score?: number;
+  support?: number;
   provenance?: Provenance;
   policy: {
     disposition: Disposition;
     default_disposition: Disposition;
     matched_rules: { id: string; type: string; action: Disposition; reason: string | null }[];
   };
+}
+interface Skipped {
+  text: string;
+  kind: string;
+  matched_rules: Claim["policy"]["matched_rules"];
 }
 interface Comparison {
   identical: boolean;
@@ -135,7 +141,8 @@ interface Expectations {
 interface Judgement {
   decision: Disposition;
   claims?: Claim[];
-  evidence?: { claims: Claim[] };
+  skipped?: Skipped[];
+  evidence?: { claims: Claim[]; skipped?: Skipped[] };
   computed_facts?: Claim[];
   authority?: { decision: Disposition; rule: string | null; reason: string | null; detail: string };
   reasons?: { decision: Disposition; claim: string | null; rule: string | null; reason: string }[];

@@ -93,7 +93,10 @@ impl Asker {
         }
         let domain = match target {
             Target::Deployment(reference) => return self.relay(reference, job, place).await,
-            Target::OwnSources => Arc::clone(&service.sourceless),
+            Target::OwnSources => {
+                let load = || service.slow(|kernel| kernel.domain(None, None, &()).map(Arc::new));
+                Arc::clone(service.sourceless.get_or_try_init(load).await?)
+            }
             Target::OriginOf(id) => service.slow(move |kernel| kernel.domain_of(id, &())).await?,
             Target::Domain(reference) => service.domain(reference).await?,
         };

@@ -6,7 +6,7 @@ use onus_gateway::Gateway;
 use onus_kernel::{Counter, Domain, Kernel, KernelError};
 use tokio::{
     signal::unix::{SignalKind, signal},
-    sync::{Mutex, OwnedSemaphorePermit, Semaphore},
+    sync::{Mutex, OnceCell, OwnedSemaphorePermit, Semaphore},
 };
 
 use crate::{
@@ -55,8 +55,9 @@ impl Limits {
 
 pub(crate) struct Service {
     pub(crate) kernel: Arc<Kernel>,
-    /// Decides requests that bring their own sources and name no domain.
-    pub(crate) sourceless: Arc<Domain>,
+    /// Decides requests that bring their own sources and name no domain. The default reader is loaded for the
+    /// first of them, so that a server that gets none never fetches it.
+    pub(crate) sourceless: OnceCell<Arc<Domain>>,
     pub(crate) limits: Limits,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) gateway: Arc<Gateway>,
@@ -87,7 +88,9 @@ pub async fn serve(
     listener: Listener,
     limits: Limits,
 ) -> Result<(), ServeError> {
-    let sourceless = Arc::new(tokio::task::block_in_place(|| kernel.domain(None, reader, &()))?);
+    let named =
+        reader.map(|_| tokio::task::block_in_place(|| kernel.domain(None, reader, &()))).transpose()?;
+    let sourceless = OnceCell::new_with(named.map(Arc::new));
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let (kernel, metrics) = (Arc::new(kernel), Arc::new(Metrics::new()));
     let service = Arc::new(Service {

@@ -49,8 +49,8 @@ pub(crate) struct Evaluate {
     /// The text; - reads standard input
     #[arg(required_unless_present = "batch")]
     text: Option<String>,
-    /// Read JSON lines {text, sources?, expectations?}, and print a package for each
-    #[arg(long, conflicts_with_all = ["text", "source", "expectations"])]
+    /// Read JSON lines {text, question?, sources?, expectations?}, and print a package for each
+    #[arg(long, conflicts_with_all = ["text", "question", "source", "expectations"])]
     batch: bool,
     /// What the claims should receive, as the lines of a curriculum
     #[arg(long, value_name = "FILE")]
@@ -75,13 +75,16 @@ pub(crate) struct Replay {
 
 #[derive(Debug, Args)]
 struct Against {
+    /// What the text replies to; it gives meaning to "yes" and to a bare value, and is no evidence
+    #[arg(long)]
+    question: Option<String>,
     /// A domain's folder, a frozen package, or a stored domain's name [default: the current folder, unless sources are given]
     #[arg(long, env = "ONUS_DOMAIN", value_name = "DIR")]
     domain: Option<PathBuf>,
-    /// Check against these files in place of a domain's sources
+    /// Check against these files in place of a domain's sources: Markdown, text, PDF, Word, HTML, CSV, Excel or JSON
     #[arg(long, num_args = 1.., value_name = "FILE")]
     source: Vec<PathBuf>,
-    /// An entailment model for claims that facts leave open: its folder, or its name on Hugging Face
+    /// An entailment model for claims that facts leave open: its folder, its name on Hugging Face, or none [default: the domain's, or without a domain the default reader]
     #[arg(long, value_name = "MODEL")]
     reader: Option<String>,
 }
@@ -146,6 +149,7 @@ impl Against {
         ensure!(from_input < 2, "only one of the text and the sources can be -");
         let mut submission =
             Submission::new(if text == "-" { read_text(Path::new("-"), MAX_TEXT_BYTES)? } else { text });
+        submission.question.clone_from(&self.question);
         if !self.source.is_empty() {
             let sources = self.source.iter().map(|file| InlineSource::read(file));
             submission.sources = Some(sources.collect::<Result<_, _>>()?);

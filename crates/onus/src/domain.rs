@@ -11,6 +11,7 @@ use onus_kernel::{Domain, FileFault, Kernel, Loader, create_folder};
 use serde_json::json;
 
 use crate::{
+    calibration,
     instance::{Instance, find_domain, local_caller},
     output::{Bar, Reply, note, warn},
     table::table,
@@ -62,6 +63,22 @@ pub(crate) enum Command {
     /// Check the claims in a domain's curriculum; exit 1 if any expectation fails
     #[command(after_help = "Example:\n  onus domain test payments")]
     Test(Folder),
+    /// Show what each min_support would do to your own labelled answers, and propose one
+    #[command(after_help = "Example:\n  onus domain calibrate payments --answers labelled.jsonl")]
+    Calibrate {
+        /// The domain's folder; without one, each answer brings its sources
+        #[arg(value_name = "DIR")]
+        domain: Option<PathBuf>,
+        /// JSON lines {text, question?, sources?, label}, where the label is "faithful" or "faulty"
+        #[arg(long, value_name = "FILE")]
+        answers: PathBuf,
+        /// The share of faulty answers to hold
+        #[arg(long, default_value_t = 90, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(1..=100))]
+        hold: u8,
+        /// An entailment model in place of the domain's, or none
+        #[arg(long, value_name = "MODEL")]
+        reader: Option<String>,
+    },
 }
 
 /// Seal a domain and this engine into a package that always decides the same way
@@ -83,7 +100,7 @@ pub(crate) struct Folder {
     /// The domain's folder
     #[arg(value_name = "DIR", default_value = ".")]
     domain: PathBuf,
-    /// An entailment model, in place of the one in reader.toml
+    /// An entailment model, in place of the one in reader.toml, or none
     #[arg(long, value_name = "MODEL")]
     reader: Option<String>,
 }
@@ -96,6 +113,13 @@ impl Command {
             Self::Facts { folder, entity } => list_facts(&folder.load(instance, false)?, entity.as_deref()),
             Self::Put { name, folder } => put(&instance.open()?, &name, &folder),
             Self::List => list_stored(&instance.open_existing()?),
+            Self::Calibrate { domain, answers, hold, reader } => {
+                let settings = instance.settings()?;
+                let domain =
+                    Loader::new(&settings).load(domain.as_deref(), reader.as_deref(), &Bar::new())?;
+                warn(domain.warnings(), false);
+                calibration::run(&domain, &settings.masker, &answers, hold)
+            }
             Self::Test(folder) => {
                 let summary = folder.load(instance, false)?.test(&Bar::new())?;
                 let curriculum = folder.domain.join("curriculum.jsonl");

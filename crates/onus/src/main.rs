@@ -5,6 +5,7 @@ mod audit;
 mod audit_page;
 mod backtest;
 mod batch;
+mod calibration;
 mod chain;
 mod claims;
 mod completions;

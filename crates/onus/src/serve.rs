@@ -24,7 +24,7 @@ use crate::{
 #[derive(Debug, Args)]
 #[command(after_help = "Example:\n  onus serve --listen 127.0.0.1:8080")]
 pub(crate) struct Serve {
-    /// An entailment model for requests that bring their own sources and name no domain
+    /// An entailment model for requests that bring their own sources and name no domain, or none [default: the default reader, fetched for the first such request]
     #[arg(long, value_name = "MODEL")]
     reader: Option<String>,
     /// How many gateway calls may be in flight [default: 4096]

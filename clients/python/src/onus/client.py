@@ -104,12 +104,14 @@ class Client:
         text: str,
         sources: Sequence[str | Mapping[str, str]],
         *,
+        question: str | None = None,
         domain: str | None = None,
         expectations: Sequence[Mapping[str, str]] | None = None,
         idempotency_key: str | None = None,
     ) -> Evaluation:
         """Checks `text` against passages, each a text or `{name, text}`, under the policy of `domain`."""
         body = {"text": text, "sources": sources, "domain": domain, "expectations": expectations}
+        body.update(_asked(question))
         return _evaluation(self._transport.send("/api/evaluate", body, idempotency_key))
 
     def route(
@@ -159,10 +161,11 @@ class Workflow:
         actor: str | None = None,
         facts_input: Mapping[str, Any] | None = None,
         *,
+        question: str | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
         """Decides whether `actor` may take `action` on the evidence of `text`. DENY is no exception."""
-        body = {"text": text, "action": action, "actor": actor, "facts_input": facts_input}
+        body = {"text": text, "action": action, "actor": actor, "facts_input": facts_input, **_asked(question)}
         reply = self._transport.send(f"{self._path}/decide", body, idempotency_key)
         result = json.loads(reply.body)
         return Decision(result, _record(reply), result["package_id"])
@@ -172,13 +175,18 @@ class Workflow:
         text: str,
         expectations: Sequence[Mapping[str, str]] | None = None,
         *,
+        question: str | None = None,
         idempotency_key: str | None = None,
     ) -> Evaluation:
         """Checks the claims of `text` against the domain's sources."""
-        body = {"candidate_text": text, "expectations": expectations}
+        body = {"candidate_text": text, "expectations": expectations, **_asked(question)}
         return _evaluation(
             self._transport.send(f"{self._path}/{self._evaluation_route}", body, idempotency_key)
         )
+
+
+def _asked(question: str | None) -> dict[str, str]:
+    return {} if question is None else {"question": question}
 
 
 def _segment(name: str | int) -> str:

@@ -37,8 +37,12 @@ _DEMOTION_REASONS = [
     "claim_unparsed",
     "claim_masked",
     "unknown_entity",
+    "out_of_scope",
+    "wrong_citation",
+    "unknown_link",
     "computed_input_missing",
 ]
+_DEFAULT_MIN_SUPPORT = 500
 _MASK = "[masked:"
 _MAX_DEPTH = 127
 _MAX_SAFE_INTEGER = 2**53 - 1
@@ -64,30 +68,33 @@ def decide(
     actor: str | None = None,
     facts_input: Mapping[str, Any] | None = None,
     names: Mapping[str, Mapping[str, str]] | None = None,
+    skipped: Iterable[Mapping[str, Any]] | None = None,
 ) -> dict[str, Any]:
     """Decide whether `action` may go ahead, given the verdicts on the text that came with it.
 
     `claims` may be a decision's `evidence.claims`: what the policy made of them is worked out again. `names`
     is the record's table of the canonical names behind the aliases that rules use, under `entities` and
-    `relations`.
+    `relations`. `skipped` is a decision's `evidence.skipped`, which rules on text also read.
     """
     policy, aliases = _Policy(policy_document), _Names(names or {})
     learned = [policy.dispose(claim, "learned", aliases) for claim in claims]
     computed = policy.compute(action, facts_input)
     dispositions = [claim["policy"]["disposition"] for claim in learned + computed]
-    evidence = _most_severe(dispositions or ["REVIEW"])
+    parts = [policy.dispose_skipped(part) for part in skipped or []]
+    on_text = [reason for part in parts for reason in _rule_reasons(part["text"], part["matched_rules"])]
+    evidence = _most_severe([*(dispositions or ["REVIEW"]), *(reason["decision"] for reason in on_text)])
     authority = policy.authority.decide(action, actor, dispositions.count("ALLOW"))
     decision = _most_severe([evidence, authority["decision"]])
 
-    reasons = [reason for claim in learned + computed for reason in _claim_reasons(claim)]
+    reasons = [reason for claim in learned + computed for reason in _claim_reasons(claim)] + on_text
     if not dispositions:
-        reasons.append(_reason(evidence, None, None, "the text makes no claim"))
+        reasons.append(_reason("REVIEW", None, None, "the text makes no claim"))
     if authority["decision"] != "ALLOW":
         reasons.append(_reason(authority["decision"], None, authority["rule"], authority["detail"]))
     return {
         "decision": decision,
         "outcome_class": _OUTCOME_CLASSES[decision],
-        "evidence": {"decision": evidence, "claims": learned},
+        "evidence": {"decision": evidence, "claims": learned, **({} if skipped is None else {"skipped": parts})},
         "authority": authority,
         "reasons": reasons,
         "computed_facts": computed,
@@ -111,9 +118,13 @@ def _claim_reasons(claim: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
     if default != "ALLOW":
         why = f" ({claim['demotion_reason']})" if claim["demotion_reason"] else ""
         yield _reason(default, claim["claim"], None, f"the claim is {claim['verdict']}{why}")
-    for rule in claim["policy"]["matched_rules"]:
+    yield from _rule_reasons(claim["claim"], claim["policy"]["matched_rules"])
+
+
+def _rule_reasons(text: str, rules: Iterable[Mapping[str, Any]]) -> Iterable[dict[str, Any]]:
+    for rule in rules:
         words = f"a rule of type {rule['type']} matched" if rule["reason"] is None else rule["reason"]
-        yield _reason(rule["action"], claim["claim"], rule["id"], words)
+        yield _reason(rule["action"], text, rule["id"], words)
 
 
 def _reason(decision: str, claim: str | None, rule: str | None, reason: str) -> dict[str, Any]:
@@ -131,18 +142,25 @@ class _Policy:
     def __init__(self, document: Mapping[str, Any]) -> None:
         self.document = _Node(document, "").settled()
         root = _Node(self.document, "")
-        root.only_keys("format name description dispositions rules authority data computed_facts")
+        root.only_keys("format name description dispositions min_support rules authority data computed_facts")
         root.required("format").choice([FORMAT])
         root.optional("name", _Node.string)
         root.optional("description", _Node.string)
         data = root.optional("data", _Node.members) or {}
         self.dispositions = {**_DISPOSITIONS, **(root.optional("dispositions", _read_dispositions) or {})}
+        self.min_support = root.optional("min_support", _read_min_support) or _DEFAULT_MIN_SUPPORT
         self.rules = root.identified("rules", _Rule)
         self.authority = _Authority(root.optional("authority", lambda section: section) or _Node({}, ""))
         self.facts = root.identified("computed_facts", lambda fact: _ComputedFact(fact, data))
 
     def dispose(self, finding: Mapping[str, Any], kind: str, names: _Names) -> dict[str, Any]:
         claim = {**finding, "class": kind, "verdict": _Node(finding["verdict"], "verdict").verdict()}
+        if claim.get("support") is not None:
+            is_enough = claim["support"] >= self.min_support
+            if is_enough and claim["verdict"] == "UNCERTAIN":
+                claim.update(verdict="VERIFIED", demotion_reason=None, links=None, endpoints_asserted=False)
+            elif not is_enough and claim["verdict"] == "VERIFIED":
+                claim.update(verdict="UNCERTAIN", demotion_reason="relation_unasserted")
         default = self.dispositions[claim["verdict"]]
         matched = [dict(rule.summary) for rule in self.rules if rule.matches(claim, names)]
         claim["policy"] = {
@@ -153,10 +171,21 @@ class _Policy:
         }
         return claim
 
+    def dispose_skipped(self, part: Mapping[str, Any]) -> dict[str, Any]:
+        on_text = (rule for rule in self.rules if rule.summary["type"] == "text_contains")
+        matched = [dict(rule.summary) for rule in on_text if rule.matches({"claim": part["text"]}, _Names({}))]
+        return {**part, "matched_rules": matched}
+
     def compute(self, action: str, facts_input: Mapping[str, Any] | None) -> list[dict[str, Any]]:
         inputs = _Node(_Node(facts_input, "facts_input").settled(), "facts_input")
         applying = (fact for fact in self.facts if fact.actions is None or action in fact.actions)
         return [self.dispose(fact.compute(inputs), "computed", _Names({})) for fact in applying]
+
+
+def _read_min_support(node: _Node) -> int:
+    if type(node.value) is not int or not 1 <= node.value <= 1000:
+        raise node.expected("a whole number from 1 to 1000")
+    return node.value
 
 
 def _read_dispositions(table: _Node) -> dict[str, str]:

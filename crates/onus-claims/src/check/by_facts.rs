@@ -1,30 +1,45 @@
-//! The verdict that the facts alone give a claim.
+//! What the facts alone make of a sentence.
 
-use std::collections::HashSet;
-
-use super::Claim;
-use crate::finding::{DemotionReason, Finding, Link, Verdict};
-use crate::grammar::Antecedent;
+use super::{Claim, Setting};
+use crate::answer::Said;
+use crate::finding::{DemotionReason, Verdict};
 use crate::knowledge_base::KnowledgeBase;
-use crate::lexicon::Class;
 use crate::logic::{self, Bearing};
-use crate::phrase::{Argument, Phrase, Role, Shape};
+use crate::phrase::{Argument, Role};
 use crate::statement::Statement;
-use crate::text::{MASK, spelled};
+use crate::text::{self, Token, spelled};
+
+pub(crate) struct Settled {
+    pub(crate) verdict: Verdict,
+    pub(super) reason: Option<DemotionReason>,
+    pub(crate) sources: Vec<usize>,
+    pub(super) unknown_names: Vec<String>,
+    /// Whether a fact links each statement's parties.
+    pub(super) is_linked: bool,
+    /// Whether its statements show every relation that it has.
+    pub(super) is_transparent: bool,
+}
+
+impl Settled {
+    /// Whether evidence could still verify it.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.reason, Some(DemotionReason::RelationUnasserted | DemotionReason::ClaimUnparsed))
+    }
+}
 
 impl KnowledgeBase {
-    pub(crate) fn judge(&self, claim: &Claim<'_>, antecedent: Option<&Antecedent>) -> Finding {
+    pub(crate) fn settle(&self, claim: &Claim, said: &Said, question: &[Token]) -> Settled {
+        let setting = Setting::of(self, claim, &[], said);
         let statements = &claim.parse.statements;
-        let bearings: Vec<_> = statements.iter().map(|statement| self.bearing(statement)).collect();
-        let is_whole = !statements.is_empty() && claim.parse.unread.is_empty();
-        let unknown = self.stored.names.unknown(&claim.tokens);
-        let denied = bearings.iter().filter(|bearing| bearing.denial.is_some());
+        let bearings: Vec<_> =
+            statements.iter().map(|it| self.bearing(it, &|at| setting.admits(at))).collect();
+        let is_whole = !statements.is_empty() && claim.parse.unread.is_empty() && !said.is_code;
+        let unknown = if said.is_code { Vec::new() } else { self.names.unknown(claim, question) };
+        let denied = bearings.iter().filter(|bearing| bearing.denial.is_some() && !said.is_code);
         let shared = self.shared_with_contrast(claim);
-
         let is_asserted = is_whole && bearings.iter().all(|bearing| bearing.support.is_some());
-        let copy = (!is_asserted).then(|| self.copy_of(claim.text)).flatten();
 
-        let (verdict, reason) = if claim.text.contains(MASK) {
+        let (verdict, reason) = if text::hides_something(&claim.text) {
             (Verdict::Uncertain, Some(DemotionReason::ClaimMasked))
         } else if !unknown.is_empty() {
             (Verdict::Hallucinated, Some(DemotionReason::UnknownEntity))
@@ -32,7 +47,7 @@ impl KnowledgeBase {
             (Verdict::Contested, Some(DemotionReason::Contradicted))
         } else if denied.clone().next().is_some() {
             (Verdict::Contested, Some(DemotionReason::SourcesConflict))
-        } else if is_asserted || copy.is_some() {
+        } else if is_asserted {
             (Verdict::Verified, None)
         } else if is_whole {
             (Verdict::Uncertain, Some(DemotionReason::RelationUnasserted))
@@ -40,61 +55,21 @@ impl KnowledgeBase {
             (Verdict::Uncertain, Some(DemotionReason::ClaimUnparsed))
         };
         let sources = match verdict {
-            Verdict::Verified => self.cite(bearings.iter().filter_map(|bearing| bearing.support).chain(copy)),
-            Verdict::Contested => self
-                .cite(denied.flat_map(|bearing| [bearing.support, bearing.denial]).chain([shared]).flatten()),
+            Verdict::Verified => bearings.iter().filter_map(|bearing| bearing.support).collect(),
+            Verdict::Contested => {
+                denied.flat_map(|it| [it.support, it.denial]).chain([shared]).flatten().collect()
+            }
             _ => Vec::new(),
         };
-        let unaccounted = match verdict {
-            Verdict::Verified => Vec::new(),
-            Verdict::Hallucinated => {
-                unknown.iter().map(|name| spelled(claim.text, name).to_owned()).collect()
-            }
-            _ => self.unaccounted(claim, &bearings),
-        };
-        let is_reworded = bearings.iter().any(|bearing| bearing.is_reworded);
-        let links = (is_whole && !is_reworded && !hides_words(statements)).then(|| self.links(statements));
-        let endpoints = match &links {
-            Some(links) => distinct(links.iter().flat_map(|link| link.endpoints.iter().cloned())),
-            None => self.named(claim, antecedent),
-        };
-        Finding {
-            claim: claim.text.to_owned(),
+        let is_linked = statements.iter().zip(&bearings).all(|(it, bearing)| self.is_linked(it, bearing));
+        Settled {
             verdict,
-            endpoints,
-            endpoints_asserted: is_whole
-                && statements
-                    .iter()
-                    .zip(&bearings)
-                    .all(|(statement, bearing)| self.is_linked(statement, bearing)),
-            links,
-            demotion_reason: reason,
-            unaccounted: distinct(unaccounted),
+            reason,
             sources,
-            score: None,
+            unknown_names: unknown.iter().map(|name| spelled(&claim.text, name).to_owned()).collect(),
+            is_linked: is_whole && is_linked,
+            is_transparent: is_whole && !bearings.iter().any(|it| it.is_reworded) && !hides_words(statements),
         }
-    }
-
-    /// Every known entity that the claim names, or that a pronoun in it may stand for.
-    pub(crate) fn named(&self, claim: &Claim<'_>, antecedent: Option<&Antecedent>) -> Vec<String> {
-        let has_pronoun =
-            claim.tokens.iter().any(|token| token.has(Class::Pronoun) || token.has(Class::Possessive));
-        let meant = antecedent.filter(|_| has_pronoun).map_or(&[][..], Antecedent::phrases);
-        let written = Phrase::of(&claim.tokens, Shape::Verbatim);
-        distinct(meant.iter().chain([&written]).flat_map(|phrase| self.stored.names.mentioned(&phrase.words)))
-    }
-
-    /// The main statement comes first, so that its subject does.
-    fn links(&self, statements: &[Statement]) -> Vec<Link> {
-        let link = |statement: &Statement| {
-            let mut endpoints = self.stored.names.endpoints(statement);
-            if let Some((_, bound)) = self.relations.find(statement) {
-                let ends = bound.ends.iter().map_while(|end| self.stored.names.entity(&end.words));
-                endpoints.splice(..0, ends.map(str::to_owned));
-            }
-            Link { relation: self.relations.name(statement), endpoints: distinct(endpoints) }
-        };
-        statements.iter().map(link).collect()
     }
 
     /// Whether a fact joins the statement's first two arguments by its verb, whatever else either says.
@@ -110,7 +85,7 @@ impl KnowledgeBase {
     }
 
     /// The sentence that says of "Unlike A" what the claim says of its own subject.
-    fn shared_with_contrast(&self, claim: &Claim<'_>) -> Option<usize> {
+    fn shared_with_contrast(&self, claim: &Claim) -> Option<usize> {
         let mut pairs = claim
             .parse
             .contrast
@@ -121,8 +96,8 @@ impl KnowledgeBase {
             (0..2).filter(|at| statement.arguments.get(*at).is_some_and(is_party)).find_map(|at| {
                 let mut contrasted = statement.clone();
                 contrasted.arguments.get_mut(at)?.1.clone_from(other);
-                self.stored.names.resolve(&mut contrasted.arguments);
-                self.bearing(&contrasted).support
+                self.names.resolve(&mut contrasted.arguments);
+                self.bearing(&contrasted, &|_| true).support
             })
         })
     }
@@ -132,11 +107,6 @@ impl KnowledgeBase {
 fn hides_words(statements: &[Statement]) -> bool {
     statements.iter().any(|statement| {
         !statement.condition.is_empty()
-            || statement.phrases().iter().any(|phrase| phrase.shape == Shape::Verbatim)
+            || statement.phrases().iter().any(|phrase| phrase.shape == crate::phrase::Shape::Verbatim)
     })
-}
-
-fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

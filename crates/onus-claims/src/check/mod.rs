@@ -1,17 +1,26 @@
-//! From a text to a finding for each of its claims.
+//! From an answer to a finding for each of its claims: facts decide first, and what they leave open is weighed.
 
 mod by_facts;
-mod unaccounted;
+mod finding;
+mod setting;
 
-use crate::finding::{Finding, Verdict};
-use crate::grammar::{self, Antecedent, Parse, Purpose};
+use std::ops::Range;
+
+pub(crate) use setting::Setting;
+
+use crate::answer::{self, Answer, Part, Said};
+use crate::evidence::{Thresholds, Weighing};
+use crate::finding::{Checked, Skipped, Span};
+use crate::grammar::{self, Parse, Purpose};
 use crate::knowledge_base::KnowledgeBase;
-use crate::reader::{Reader, ReaderError};
-use crate::reading::Thresholds;
-use crate::text::{self, Case, Token};
+use crate::reader::{Pair, Reader, ReaderError};
+use crate::text::{Case, Token};
+use by_facts::Settled;
 
 /// The most claims that one text may hold.
 pub const MAX_CLAIMS: usize = 1000;
+/// A table's row says one thing for each cell, and a sentence one for each clause.
+const MAX_STATEMENTS: usize = 10 * MAX_CLAIMS;
 
 /// A text that could not be checked.
 #[derive(Debug, thiserror::Error)]
@@ -26,57 +35,120 @@ pub enum CheckError {
 }
 
 /// A sentence to check, with its statements in the form that facts have.
-pub(crate) struct Claim<'a> {
-    pub(crate) text: &'a str,
+pub(crate) struct Claim {
+    pub(crate) text: String,
     pub(crate) tokens: Vec<Token>,
     pub(crate) parse: Parse,
 }
 
+/// One of an answer's claims, as far as it can be judged without a reader.
+struct Examined {
+    range: Range<usize>,
+    said: Said,
+    sentences: Vec<(Claim, Settled)>,
+    /// One for each clause that the facts leave open.
+    open: Vec<Weighing>,
+}
+
 impl KnowledgeBase {
-    /// Splits a text into claims, by line and then by sentence, and gives each a verdict.
+    /// Splits an answer into claims and parts that assert nothing, and gives each claim a verdict.
     ///
-    /// Facts decide first. A reader, where one is given, reads only the claims that they leave UNCERTAIN.
-    pub fn check(
+    /// Without a reader, only facts and copies of a source's sentence reach [`DEFAULT_THRESHOLD`](crate::DEFAULT_THRESHOLD).
+    pub fn check<'a>(
         &self,
-        text: &str,
+        answer: impl Into<Answer<'a>>,
         reader: Option<(&dyn Reader, &Thresholds)>,
-    ) -> Result<Vec<Finding>, CheckError> {
-        let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r', '\u{2028}', '\u{2029}']);
-        let sentences =
-            lines.flat_map(|line| text::sentences(text::without_marker(line))).map(|(_, sentence)| sentence);
-        let is_rule = |sentence: &str| sentence.chars().all(|character| "-=*_#`|:+. \t".contains(character));
-        let sentences: Vec<_> =
-            sentences.filter(|sentence| !is_rule(sentence)).take(MAX_CLAIMS + 1).collect();
-        if sentences.len() > MAX_CLAIMS {
-            return Err(CheckError::TooManyClaims);
-        }
-        let mut antecedent = None;
-        let mut findings = Vec::with_capacity(sentences.len());
-        for sentence in sentences {
-            let mut claim = self.claim(sentence, antecedent.as_ref());
-            let mut finding = self.judge(&claim, antecedent.as_ref());
-            if let Some((reader, thresholds)) = reader.filter(|_| finding.verdict == Verdict::Uncertain) {
-                let setting = crate::reading::Setting {
-                    reader,
-                    thresholds,
-                    antecedent: antecedent.as_ref(),
-                    is_first: findings.is_empty(),
-                };
-                self.read(&claim, &setting, &mut finding)?;
+    ) -> Result<Checked, CheckError> {
+        let answer = answer.into();
+        let (mut examined, skipped) = self.examine(answer)?;
+        if let Some((reader, thresholds)) = reader {
+            let mut unread: Vec<_> =
+                examined.iter_mut().flat_map(|it| &mut it.open).filter(|it| it.needs_reader()).collect();
+            let pairs: Vec<_> =
+                unread.iter().map(|it| Pair { passage: &it.passage, claim: &it.claim }).collect();
+            let readings = if pairs.is_empty() { Vec::new() } else { reader.read(&pairs)? };
+            if readings.len() != unread.len() {
+                return Err(
+                    ReaderError(format!("{} readings for {} pairs", readings.len(), unread.len())).into()
+                );
             }
-            antecedent = claim.parse.antecedent.take();
-            findings.push(finding);
+            unread
+                .iter_mut()
+                .zip(readings)
+                .for_each(|(weighing, reading)| weighing.hear(reading, thresholds));
         }
-        Ok(findings)
+        let mut places = Places::new(answer.text);
+        let claims = examined.iter().map(|claim| self.finding(claim, answer.text, &mut places)).collect();
+        Ok(Checked { claims, skipped: Some(skipped) })
     }
 
-    pub(crate) fn claim<'a>(&self, text: &'a str, antecedent: Option<&Antecedent>) -> Claim<'a> {
-        let tokens = self.stored.names.tokens(text, Case::Sentence);
-        let mut parse = grammar::parse(&tokens, Purpose::Claim, antecedent);
+    /// For each claim, the clauses that the facts leave open, as the support model sees them. It is fitted on these.
+    pub fn weighings<'a>(&self, answer: impl Into<Answer<'a>>) -> Result<Vec<Vec<Weighing>>, CheckError> {
+        Ok(self.examine(answer.into())?.0.into_iter().map(|claim| claim.open).collect())
+    }
+
+    fn examine(&self, answer: Answer<'_>) -> Result<(Vec<Examined>, Vec<Skipped>), CheckError> {
+        let (mut claims, mut skipped, mut places) = (Vec::new(), Vec::new(), Places::new(answer.text));
+        let mut statements = 0;
+        for (range, part) in answer::parts(answer, &self.names) {
+            let written = answer.text.get(range.clone()).unwrap_or_default();
+            match part {
+                Part::Skipped(kind) => {
+                    skipped.push(Skipped { text: written.to_owned(), kind, span: places.of(range) })
+                }
+                Part::Claim(said) => {
+                    statements += said.sentences.len();
+                    claims.push((range, said));
+                }
+            }
+            if claims.len() > MAX_CLAIMS || statements + skipped.len() > MAX_STATEMENTS {
+                return Err(CheckError::TooManyClaims);
+            }
+        }
+        let asked = self.names.tokens(answer.question.unwrap_or_default(), Case::Sentence);
+        let examine = |(range, said): (Range<usize>, Said)| {
+            let (mut sentences, mut open) = (Vec::new(), Vec::new());
+            for sentence in &said.sentences {
+                let claim = self.claim(sentence);
+                let settled = self.settle(&claim, &said, &asked);
+                if settled.is_open() {
+                    open.extend(self.weigh(&claim, &said));
+                }
+                sentences.push((claim, settled));
+            }
+            Examined { range, said, sentences, open }
+        };
+        Ok((claims.into_iter().map(examine).collect(), skipped))
+    }
+
+    pub(crate) fn claim(&self, text: &str) -> Claim {
+        let tokens = self.names.tokens(text, Case::Sentence);
+        let mut parse = grammar::parse(&tokens, Purpose::Claim, None);
         for statement in &mut parse.statements {
-            self.stored.names.resolve(&mut statement.arguments);
+            self.names.resolve(&mut statement.arguments);
             self.relations.normalize(statement);
         }
-        Claim { text, tokens, parse }
+        Claim { text: text.to_owned(), tokens, parse }
+    }
+}
+
+/// Turns places in bytes into places in characters. Asked in order, it reads the text once.
+struct Places<'a> {
+    text: &'a str,
+    /// The last start, in bytes and in characters.
+    last: (usize, usize),
+}
+
+impl<'a> Places<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, last: (0, 0) }
+    }
+
+    fn of(&mut self, range: Range<usize>) -> Span {
+        let count = |range: Range<usize>| self.text.get(range).map_or(0, |part| part.chars().count());
+        let start = self.last.1 + count(self.last.0..range.start);
+        let end = start + count(range.clone());
+        self.last = (range.start, start);
+        Span { start, end }
     }
 }

@@ -1,10 +1,9 @@
 //! Remarks in brackets.
 
-use super::{Parser, Purpose, after};
+use super::Parser;
 use crate::lexicon::{Class, Classes};
-use crate::phrase::{Argument, Phrase, Role, Shape};
-use crate::statement::{Statement, Tense};
-use crate::text::{Date, Kind, Token};
+use crate::phrase::{Argument, Phrase, Role};
+use crate::text::Token;
 
 pub(super) struct Aside {
     tokens: Vec<Token>,
@@ -78,19 +77,11 @@ impl Parser<'_> {
     pub(super) fn asides(&mut self, asides: &[Aside]) {
         let stated = self.statements.len();
         for aside in asides {
-            let tells_birth = aside.on_subject && aside.tokens.first().is_some_and(|first| first.is("born"));
             for remark in aside.tokens.split(|token| token.is(";")).filter(|remark| !remark.is_empty()) {
-                // "(born Ada Lund; 3 May 1950)"
-                if let ([Token { kind: Kind::Date(born), .. }], true) = (remark, tells_birth) {
-                    for subject in self.topic.clone() {
-                        self.state(event("bear", Argument(Role::Object, subject), *born));
-                    }
-                    continue;
-                }
                 // The verbs have been read by now, so an adverb can no longer join them.
                 let modifies = remark.iter().all(Token::is_adverb)
                     && !remark.iter().all(|word| word.has(Class::Filler) || word.has(Class::Manner));
-                if !modifies && aside.on_subject && self.remark_on_subject(remark).is_some() {
+                if !modifies && aside.on_subject && self.insertion(&self.topic.clone(), remark).is_some() {
                     continue;
                 }
                 if modifies || hedges(remark) {
@@ -103,50 +94,4 @@ impl Parser<'_> {
             }
         }
     }
-
-    fn remark_on_subject(&mut self, remark: &[Token]) -> Option<()> {
-        let subjects = self.topic.clone();
-        if let Some((born, died)) = life_dates(remark, subjects.iter().all(Phrase::is_personal_name)) {
-            for subject in &subjects {
-                self.state(event("bear", Argument(Role::Object, subject.clone()), born));
-                if let Some(died) = died {
-                    self.state(event("die", Argument(Role::Subject, subject.clone()), died));
-                }
-            }
-            return Some(());
-        }
-        // A claim may say which bearer of a name it means: "Mercury (planet)".
-        let is_sort = remark.iter().all(Token::is_content) && remark.last()?.has(Class::Kind);
-        if self.purpose == Purpose::Claim && is_sort {
-            for subject in subjects {
-                self.state(Statement::copula(subject, Phrase::of(remark, Shape::Indefinite)));
-            }
-            return Some(());
-        }
-        self.insertion(&subjects, remark)
-    }
-}
-
-/// "born 3 May 1950", or "3 May 1950 – 9 June 2020". A few years alone may be a term of office.
-fn life_dates(remark: &[Token], is_person: bool) -> Option<(Date, Option<Date>)> {
-    if let Some([date]) = after(remark, &["born"]) {
-        return Some((Date::of(date)?, None));
-    }
-    let words: Vec<_> = remark.iter().filter(|token| !token.is("-") && token.text.is_ascii()).collect();
-    match words.as_slice() {
-        [Token { kind: Kind::Date(born), .. }, Token { kind: Kind::Date(died), .. }] => {
-            let lifetime = died.year()?.checked_sub(born.year()?)?;
-            (15..120).contains(&lifetime).then_some((*born, Some(*died)))
-        }
-        [born, died] if is_person => {
-            let (born, died) = (Date::of(born)?, Date::of(died)?);
-            (45..120).contains(&died.year()?.checked_sub(born.year()?)?).then_some((born, Some(died)))
-        }
-        _ => None,
-    }
-}
-
-fn event(verb: &str, participant: Argument, date: Date) -> Statement {
-    let arguments = vec![participant, Argument(Role::Time, Phrase::dated(date))];
-    Statement { verb: verb.into(), arguments, tense: Tense::Past, ..Statement::default() }
 }

@@ -3,7 +3,7 @@
 use super::complements::Slot;
 use super::noun_list::List;
 use super::predicate::Predicate;
-use super::{MAX_STATEMENTS, Parser, Purpose};
+use super::{MAX_STATEMENTS, Parser};
 use crate::lexicon::{Class, Trait, has_trait};
 use crate::phrase::{Argument, Phrase, Role, Shape};
 use crate::statement::Statement;
@@ -60,11 +60,7 @@ impl Parser<'_> {
                     condition: Vec::new(),
                 };
                 statement.sort_arguments();
-                let implied = statement.implied_release();
                 self.state(statement);
-                if let Some(release) = implied.filter(|_| self.purpose == Purpose::Source) {
-                    self.state(release);
-                }
             }
         }
     }

@@ -176,9 +176,9 @@ fn share_words(members: &mut [Vec<Phrase>]) {
     let (Some(first), Some(last)) = (first.first().cloned(), last.first().cloned()) else { return };
     let is_shared_plural = last.shape == Shape::Definite
         && last.words.first().is_some_and(|word| word.is_name)
-        && last
-            .head()
-            .is_some_and(|head| head.is_plural() && Word::from(head.key().into_owned()).has(Class::Kind));
+        && last.head().is_some_and(|head| {
+            head.is_plural() && crate::lexicon::Classes::of(&head.key()).has(Class::Kind)
+        });
     if last.shape != Shape::Bare && !is_shared_plural || last.date.is_some() {
         return;
     }
@@ -199,7 +199,8 @@ fn share_words(members: &mut [Vec<Phrase>]) {
     let modifiers = first.words.split_last().map_or(&[][..], |(_, modifiers)| modifiers);
     let spreads = |word: &&Word| {
         word.has(Class::Privative)
-            || (word.has(Class::Demonym) || word.has(Class::Binding) && word.is_name)
+            || word.is_name
+                && (word.is_adjective() || word.has(Class::Binding))
                 && first.shape == Shape::Indefinite
     };
     let count = members.len();

@@ -70,11 +70,8 @@ impl Parser<'_> {
             && !head.has(Class::Privative)
             && !head.has(Class::Quantifier)
             && head.text.len() > 4;
-        let is_sort = head.has(Class::Role)
-            || lexicon::is_person(&head.text)
-            || head.has(Class::Office)
-            || agent
-            || head.has(Class::Kind) && phrase.shape == Shape::Definite;
+        let is_sort =
+            head.has(Class::Office) || agent || head.has(Class::Kind) && phrase.shape == Shape::Definite;
         // "the films Salt and Glass"
         let mut head = head.clone();
         head.text = head.key().into_owned();
@@ -155,7 +152,7 @@ fn words(mut tokens: &[Token], determined: bool) -> (Vec<Word>, &[Token]) {
     // "Dr Bell" is Bell.
     if words.len() > 1
         && words.first().is_some_and(|first| first.is_name && first.has(Class::Title) && first.text.len() < 5)
-        && !words.iter().any(|word| word.has(Class::Place))
+        && words.len() < 4
     {
         words.remove(0);
     }
@@ -198,7 +195,7 @@ fn is_word(token: &Token, rest: &[Token], so_far: &[Word], determined: bool) -> 
     let before_preposition = next.is_some_and(|next| next.has(Class::Preposition));
     match verb.form {
         Form::Gerund => {
-            let after_agent = last.text.ends_with("er") || last.has(Class::Role);
+            let after_agent = last.text.ends_with("er");
             !(verb.known
                 && (before_object || before_preposition && (after_agent || verb.is(Trait::Intransitive))))
         }

@@ -220,15 +220,7 @@ impl Predicate {
                 phrase.links.iter().all(|link| !link.1.is_name() && link.1.shape == Shape::Bare)
             })
         };
-        // In "a novel by Ada Bell published in 1990", it is not the author who was published.
-        let is_of_work = matches!(self.slots.as_slice(), [work, by] if by.role.is_any(&["by"]) && work.list.phrases.iter().filter_map(Phrase::head).all(|head| head.has(Class::Work)))
-            && rest
-                .iter()
-                .find_map(Token::verb)
-                .is_some_and(|verb| verb.form.may_be_participle() && !verb.is(Trait::Personal))
-            && !rest.first()?.has(Class::Relativizer);
-        let is_adjacent =
-            self.group.is_copula() && (self.slots.len() == 1 || is_of_work) && self.slots.iter().all(simple);
+        let is_adjacent = self.group.is_copula() && self.slots.len() == 1 && self.slots.iter().all(simple);
         // In "a firm based in Oslo that sells ink", the town does not sell it.
         let follows_place = self.group.passive
             && self

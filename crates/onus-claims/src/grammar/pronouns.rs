@@ -13,6 +13,8 @@ pub(crate) struct Antecedent {
     is_person: bool,
     /// Whether the sentence names anyone or anything else, which "he" or "she" might mean.
     has_rival: bool,
+    /// The verb whose object is a name, which "it" might mean as well.
+    acts_on_name: Option<String>,
 }
 
 impl Antecedent {
@@ -23,16 +25,29 @@ impl Antecedent {
             let role = if statement.verb == "bear" { Role::Object } else { Role::Subject };
             has_trait(&statement.verb, Trait::Personal) && statement.argument(&role) == Some(first)
         };
-        let is_person = first.is_name() && (first.is_personal_name() || statements.iter().any(is_personal));
-        let has_rival = statements
-            .iter()
-            .flat_map(Statement::phrases)
-            .any(|other| other.is_name() && !phrases.contains(other));
-        Some(Self { phrases, is_person, has_rival })
+        let is_person = first.is_name() && statements.iter().any(is_personal);
+        let has_rival = statements.iter().flat_map(Statement::phrases).any(|other| {
+            other.is_name() && other.shape != crate::phrase::Shape::Definite && !phrases.contains(other)
+        });
+        let acts_on_name = statements.iter().find(|statement| {
+            let object = statement.argument(&Role::Object).filter(|object| !phrases.contains(object));
+            !statement.is_copula() && object.is_some_and(Phrase::is_name)
+        });
+        Some(Self { acts_on_name: acts_on_name.map(|it| it.verb.clone()), phrases, is_person, has_rival })
     }
 
-    pub(crate) fn phrases(&self) -> &[Phrase] {
-        &self.phrases
+    /// Whether a sentence's opening "it" could be either party of the one before. "Also", or the same verb, settles it.
+    pub(crate) fn is_ambiguous_in(&self, tokens: &[Token]) -> bool {
+        let goes_on = |verb: &String| {
+            tokens.iter().any(|token| token.is("also") || token.verb().is_some_and(|own| own.lemma == *verb))
+        };
+        tokens.first().is_some_and(|first| first.is_any(&["it", "its"]))
+            && self.acts_on_name.as_ref().is_some_and(|verb| !goes_on(verb))
+    }
+
+    fn is_full_name(&self) -> bool {
+        self.acts_on_name.is_none()
+            && matches!(self.phrases.as_slice(), [name] if name.is_name() && name.words.len() > 1)
     }
 
     pub(crate) fn meant_by(&self, pronoun: &str) -> Option<&[Phrase]> {
@@ -47,7 +62,9 @@ impl Antecedent {
                     && !self.is_person
                     && !self.phrases.iter().filter_map(Phrase::head).any(Word::is_plural)
             }
-            "he" | "she" | "his" | "her" => is_one && (self.is_person || !self.has_rival),
+            "he" | "she" | "his" | "her" => {
+                is_one && (self.is_person || !self.has_rival || self.is_full_name())
+            }
             "they" | "their" => self.phrases.len() > 1 || is_plural,
             _ => false,
         };
@@ -58,7 +75,7 @@ impl Antecedent {
 /// Stands in a fact for a pronoun that could mean anything. No claim has such a word.
 fn unknown(pronoun: &Token) -> Phrase {
     Phrase {
-        words: vec![Word::from(format!("[{}]", pronoun.text))],
+        words: vec![Word { text: format!("[{}]", pronoun.text), is_name: false }],
         shape: Shape::Verbatim,
         ..Phrase::default()
     }

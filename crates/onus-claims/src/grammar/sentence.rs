@@ -1,7 +1,7 @@
 //! What surrounds a sentence's clauses: labels, conditions, doubt and semicolons.
 
 use super::main_verb::{has_verb, starts_clause};
-use super::{Parser, Purpose, after, after_words, asides, before, skip, span};
+use super::{Parser, after, after_words, asides, before, skip};
 use crate::lexicon::Class;
 use crate::text::{Kind, Token, find, trim_marks};
 
@@ -72,19 +72,6 @@ impl Parser<'_> {
         }
         if has_verb(label) {
             return tokens.to_vec();
-        }
-        // A title with its subtitle: "Nightfall: The Return is a film".
-        let (subtitle, predicate) = span(rest, |token| token.is_name() || token.is_any(&["a", "the", "of"]));
-        let is_titled = subtitle.len() > 1
-            && subtitle.first().is_some_and(|first| first.has(Class::Article))
-            && predicate.first().is_some_and(|verb| verb.is("is"));
-        if is_titled
-            && label.iter().all(Token::is_name)
-            && self.purpose == Purpose::Source
-            && predicate.iter().take(8).any(|word| word.has(Class::Work))
-        {
-            self.leave_unread(subtitle);
-            return [label, predicate].concat();
         }
         self.limit_by(label);
         rest.to_vec()

@@ -1,7 +1,9 @@
 //! Turns sources into a knowledge base.
 
+mod narrowing;
 mod prose;
 mod quotation;
+mod records;
 mod report;
 mod rows;
 mod scope;
@@ -11,10 +13,13 @@ use std::collections::HashMap;
 pub use report::{Gap, GapReason, Report};
 
 use crate::grammar::Antecedent;
-use crate::knowledge_base::{KnowledgeBase, Sentence, Stored};
+use crate::index::Index;
+use crate::knowledge_base::KnowledgeBase;
 use crate::names::Names;
+use crate::passage::{Form, Passage};
 use crate::relations::Relations;
-use crate::source::{Block, Placed, Source, SourceError};
+use crate::source::{Block, Document, Placed, Source, SourceError};
+use crate::stored::Stored;
 use crate::template::Template;
 use crate::text::{Case, tokenize};
 use crate::vocabulary::Vocabulary;
@@ -40,22 +45,39 @@ pub fn ground_with(
     vocabulary: &Vocabulary,
     progress: &dyn Fn(u64),
 ) -> Result<Grounding, SourceError> {
-    let documents = sources.iter().map(Source::blocks).collect::<Result<Vec<_>, _>>()?;
-    let mut grounder = Grounder::new(vocabulary);
-    documents.iter().flatten().for_each(|block| note(&mut grounder.stored.names, block));
-    for (source, blocks) in sources.iter().zip(documents) {
-        grounder.stored.files.push(source.name.clone());
-        (grounder.scope, grounder.antecedent) = (Scope::default(), None);
-        let mut left = source.text.len();
-        let share = left / blocks.len().max(1);
-        for block in blocks {
-            grounder.block(block);
-            left -= share;
-            progress(share as u64);
-        }
-        progress(left as u64);
+    let documents = sources.iter().map(Source::document).collect::<Result<Vec<_>, _>>()?;
+    let bytes: usize = sources.iter().map(|source| source.text.len()).sum();
+    let blocks: usize = documents.iter().map(|document| document.blocks.len()).sum();
+    let share = bytes.checked_div(blocks).unwrap_or(0);
+    let grounding = derive(Stored::new(vocabulary.clone(), documents), &|()| progress(share as u64));
+    progress((bytes - share * blocks) as u64);
+    Ok(grounding)
+}
+
+/// Makes facts, names and scopes of the stored passages. `block_done` is called for each block.
+pub(crate) fn derive(stored: Stored, block_done: &dyn Fn(())) -> Grounding {
+    let mut grounder = Grounder::default();
+    stored.vocabulary.entities.iter().for_each(|(name, aliases)| grounder.names.declare(name, aliases));
+    stored.documents.iter().flat_map(|it| &it.blocks).for_each(|block| note(&mut grounder.names, block));
+    for (file, document) in stored.documents.iter().enumerate() {
+        grounder.enter(file, document);
+        document.blocks.iter().map(|block| grounder.block(block)).for_each(block_done);
     }
-    Ok(grounder.finish())
+    let Grounder { mut names, mut passages, mut report, scope, .. } = grounder;
+    let mut covers = scope.covers;
+    narrowing::among_headings(&names, &mut passages, &mut covers);
+    names.learn_aliases(passages.iter().map(|passage| passage.statements.as_slice()));
+    let relations = Relations::new(&stored.vocabulary.relations);
+    for statement in passages.iter_mut().flat_map(|passage| &mut passage.statements) {
+        names.resolve(&mut statement.arguments);
+        relations.normalize(statement);
+        names.note_terms(statement);
+        report.facts += 1;
+    }
+    report.sources = stored.documents.len();
+    let (index, retriever) = (Index::new(&passages), Default::default());
+    let knowledge_base = KnowledgeBase { stored, passages, covers, names, relations, index, retriever };
+    Grounding { knowledge_base, report }
 }
 
 /// Learns how a block writes its words, which the parse of every other block may depend on.
@@ -76,7 +98,7 @@ fn note(names: &mut Names, block: &Block) {
             sentences.iter().for_each(|sentence| names.note_words(&tokenize(&sentence.text, Case::Sentence)))
         }
         Block::Triple(row) => row.cells.iter().enumerate().for_each(|(at, cell)| note_cell(cell, at != 1)),
-        Block::Table { header, rows } => {
+        Block::Table { header, rows, .. } => {
             rows.iter()
                 .flat_map(|row| row.cells.iter().enumerate())
                 .for_each(|(at, cell)| note_cell(cell, at == 0));
@@ -84,72 +106,76 @@ fn note(names: &mut Names, block: &Block) {
                 tokenize(cell, Case::Fragment).chunks(1).for_each(|word| names.note_words(word))
             });
         }
-        Block::Skipped(_) => {}
+        Block::Record(record) => records::note(names, &record.text),
+        Block::Code(_) | Block::Page(_) | Block::Sheet(_) => {}
     }
 }
 
+#[derive(Default)]
 struct Grounder {
-    stored: Stored,
+    names: Names,
+    passages: Vec<Passage>,
     report: Report,
     scope: Scope,
+    file: (usize, String),
+    /// The page or sheet that is being read.
+    place: Option<String>,
+    /// For each sentence of the document that is still to come, whether it is someone's words.
+    quoted: std::vec::IntoIter<bool>,
     /// What a pronoun in the next sentence stands for.
     antecedent: Option<Antecedent>,
+    /// The question that the next sentence may answer.
+    question: Option<String>,
     /// The readings of each relation that a table has named.
     templates: HashMap<String, Vec<Template>>,
 }
 
 impl Grounder {
-    fn new(vocabulary: &Vocabulary) -> Self {
-        let mut stored = Stored { relations: vocabulary.relations.clone(), ..Stored::default() };
-        vocabulary.entities.iter().for_each(|(name, aliases)| stored.names.declare(name, aliases));
-        Self {
-            stored,
-            report: Report::default(),
-            scope: Scope::default(),
-            antecedent: None,
-            templates: HashMap::new(),
-        }
+    fn enter(&mut self, file: usize, document: &Document) {
+        self.scope.enter_document();
+        (self.file, self.place, self.antecedent, self.question) =
+            ((file, document.name.clone()), None, None, None);
+        self.quoted = quotation::quoted(&document.blocks).into_iter();
     }
 
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: &Block) {
         match block {
-            Block::Heading { level, text } => self.heading(level, text),
-            Block::Paragraph { sentences, depth, set_apart } => self.paragraph(sentences, depth, set_apart),
-            Block::Table { header, rows } => self.table(&header, &rows),
-            Block::Triple(row) => self.triple(&row),
-            Block::Skipped(opening) => self.gap(&opening, GapReason::NotProse),
+            Block::Heading { level, text } => self.heading(*level, text),
+            Block::Paragraph { sentences, depth, set_apart } => self.paragraph(sentences, *depth, *set_apart),
+            Block::Table { header, rows, grid } => self.table(header, rows, *grid),
+            Block::Triple(row) => self.triple(row),
+            Block::Record(record) => self.record(record),
+            Block::Code(code) => {
+                self.gap(code, GapReason::NotProse);
+                self.keep(code.clone(), Passage { form: Form::Code, ..Passage::default() }, None);
+            }
+            Block::Page(number) => self.place = Some(format!("page {number}")),
+            Block::Sheet(name) => self.place = Some(name.clone()),
         }
     }
 
-    /// Stores a sentence. Under a `limit`, what it says is not asserted.
-    fn keep(&mut self, text: Placed, mut sentence: Sentence, limit: Option<String>) {
-        if let Some(limit) = limit.filter(|_| !sentence.statements.is_empty()) {
+    /// Adds a passage. Under a `limit`, what it says is not asserted.
+    fn keep(&mut self, text: Placed, mut passage: Passage, limit: Option<String>) {
+        if let Some(limit) = limit.filter(|_| !passage.statements.is_empty()) {
             self.gap(&text, GapReason::NotAsserted);
-            sentence
+            passage
                 .statements
                 .iter_mut()
                 .for_each(|statement| statement.condition.push(format!("[{limit}]")));
         }
-        let context = self.scope.context(&mut self.stored.contexts);
-        let file = self.stored.files.len() - 1;
-        self.stored.sentences.push(Sentence { file, line: text.line, text: text.text, context, ..sentence });
+        let (place, cover) =
+            (passage.place.or_else(|| self.place.clone()), passage.cover.or(self.scope.nearest()));
+        self.passages.push(Passage {
+            file: self.file.0,
+            line: text.line,
+            text: text.text,
+            place,
+            cover,
+            ..passage
+        });
     }
 
     fn gap(&mut self, text: &Placed, reason: GapReason) {
-        self.report.add_gap(self.stored.files.last().map_or("", String::as_str), text, reason);
-    }
-
-    fn finish(self) -> Grounding {
-        let Self { mut stored, mut report, .. } = self;
-        stored.names.learn_aliases(stored.sentences.iter().map(|sentence| sentence.statements.as_slice()));
-        let relations = Relations::new(&stored.relations);
-        for statement in stored.sentences.iter_mut().flat_map(|sentence| &mut sentence.statements) {
-            stored.names.resolve(&mut statement.arguments);
-            relations.normalize(statement);
-            stored.names.note_terms(statement);
-            report.facts += 1;
-        }
-        report.sources = stored.files.len();
-        Grounding { knowledge_base: KnowledgeBase::new(stored), report }
+        self.report.add_gap(&self.file.1, text, reason);
     }
 }

@@ -1,19 +1,20 @@
 //! Grounds headings, sentences and list items.
 
-use super::{GapReason, Grounder, quotation};
+use super::{GapReason, Grounder};
 use crate::grammar::{self, Antecedent, Parse, Purpose};
-use crate::knowledge_base::Sentence;
 use crate::lexicon::Class;
-use crate::source::Placed;
+use crate::passage::{Form, Passage, Voice};
+use crate::question;
+use crate::source::{Placed, SetApart};
 use crate::text::{Case, Token, find, trim_marks};
 
 /// In tokens. A lead-in is repeated in the facts of each of its items, so a longer one is not completed.
 const LONGEST_STEM: usize = 24;
 
 impl Grounder {
-    pub(super) fn heading(&mut self, level: usize, heading: Placed) {
-        let tokens = self.stored.names.tokens(&heading.text, Case::Fragment);
-        self.stored.names.note_names(&heading.text, &tokens);
+    pub(super) fn heading(&mut self, level: usize, heading: &Placed) {
+        let tokens = self.names.tokens(&heading.text, Case::Fragment);
+        self.names.note_names(&heading.text, &tokens);
         let mut topics = grammar::phrases(&tokens);
         self.scope.enter_heading(level, &heading.text);
         self.scope.topic = topics
@@ -21,75 +22,72 @@ impl Grounder {
             .filter(|topic| topics.is_empty() && crate::names::is_term(topic) && topic.links.is_empty());
         self.antecedent =
             Antecedent::of(self.scope.topic.iter().filter(|topic| topic.is_name()).cloned().collect(), &[]);
-        let is_hedged = self.scope.limit(false).is_some();
-        self.keep(heading, Sentence { is_hedged, ..Sentence::default() }, None);
+        self.question = heading.text.ends_with('?').then(|| heading.text.clone());
+        self.keep(heading.clone(), Passage { form: Form::Heading, ..Passage::default() }, None);
     }
 
-    pub(super) fn paragraph(
-        &mut self,
-        sentences: Vec<Placed>,
-        depth: usize,
-        set_apart: Option<&'static str>,
-    ) {
+    pub(super) fn paragraph(&mut self, sentences: &[Placed], depth: usize, set_apart: Option<SetApart>) {
         self.scope.enter_paragraph(depth);
-        let sentences: Vec<_> = sentences
-            .into_iter()
-            .map(|sentence| (self.stored.names.tokens(&sentence.text, Case::Sentence), sentence))
-            .collect();
-        let mut quoted = quotation::quoted(&sentences).into_iter();
-        let (mut sentences, mut is_item) = (sentences.into_iter().peekable(), depth > 0);
         // "Myth: …" covers the rest of its paragraph.
-        let mut labelled = None;
-        while let Some((tokens, sentence)) = sentences.next() {
-            self.stored.names.note_names(&sentence.text, &tokens);
-            let completed = std::mem::take(&mut is_item).then(|| self.completed_stem(&tokens)).flatten();
+        let mut is_doubted = false;
+        for (at, sentence) in sentences.iter().enumerate() {
+            let asked = std::mem::replace(
+                &mut self.question,
+                sentence.text.ends_with('?').then(|| sentence.text.clone()),
+            );
+            let restated = asked.as_ref().and_then(|asked| question::answered(asked, &sentence.text));
+            let said = restated.as_ref().unwrap_or(&sentence.text);
+            let tokens = self.names.tokens(said, Case::Sentence);
+            self.names.note_names(said, &tokens);
             if let Some((label, _)) =
                 find(&tokens, |token| token.is(":")).filter(|(label, _)| label.len() <= 3)
             {
-                labelled = label
-                    .iter()
-                    .any(|word| word.has(Class::Doubt) || word.has(Class::Hedge))
-                    .then_some("labelled as doubtful");
+                is_doubted = label.iter().any(|word| word.has(Class::Doubt) || word.has(Class::Hedge));
             }
-            let retracted = sentences.peek().is_some_and(|(next, _)| retracts(next)).then_some("taken back");
-            let hedge = self
-                .scope
-                .limit(completed.is_some())
-                .or(set_apart.or(labelled).or(retracted).map(str::to_owned));
-            let is_hedged = hedge.is_some();
-            let limit = hedge.or((quoted.next() == Some(true)).then(|| "quotation".to_owned()));
+            let next = sentences.get(at + 1);
+            let is_quoted = self.quoted.next() == Some(true) || set_apart == Some(SetApart::Quotation);
+            let (voice, apart) = if is_doubted || set_apart == Some(SetApart::NotYetSo) {
+                (Voice::Withheld, Some("labelled as doubtful"))
+            } else if next.is_some_and(|next| retracts(&next.text)) {
+                (Voice::Withheld, Some("taken back"))
+            } else if is_quoted {
+                (Voice::Quoted, Some("quotation"))
+            } else if self.antecedent.take_if(|before| before.is_ambiguous_in(&tokens)).is_some() {
+                (Voice::Ambiguous, None)
+            } else {
+                (if refers_elsewhere(&tokens) { Voice::Leaning } else { Voice::Own }, None)
+            };
 
-            let parse =
-                completed.or_else(|| self.labelled_value(&tokens, &sentence.text)).unwrap_or_else(|| {
-                    let mut parse = grammar::parse(&tokens, Purpose::Source, self.antecedent.as_ref());
-                    self.antecedent = parse.antecedent.take();
-                    parse
-                });
-            let introduces = sentence.text.ends_with(':');
+            let completed = (at == 0 && depth > 0).then(|| self.completed_stem(&tokens)).flatten();
+            let limit = self.scope.limit(completed.is_some()).or(apart.map(str::to_owned));
+            let parse = completed.or_else(|| self.labelled_value(&tokens, said)).unwrap_or_else(|| {
+                let mut parse = grammar::parse(&tokens, Purpose::Source, self.antecedent.as_ref());
+                self.antecedent = parse.antecedent.take();
+                parse
+            });
+            let introduces = said.ends_with(':');
             if parse.statements.is_empty() && !introduces {
-                self.gap(&sentence, GapReason::Unparsed);
+                self.gap(sentence, GapReason::Unparsed);
             } else if !parse.unread.is_empty() {
-                self.gap(&sentence, GapReason::PartlyParsed);
+                self.gap(sentence, GapReason::PartlyParsed);
             }
-            let last = sentences.peek().is_none().then(|| sentence.text.clone());
             let statements = if introduces { Vec::new() } else { parse.statements };
+            let text = match asked.filter(|_| restated.is_some()) {
+                Some(asked) => format!("{asked} {}", sentence.text),
+                None => sentence.text.clone(),
+            };
             self.report.sentences += 1;
-            let stands_alone =
-                depth == 0 && limit.is_none() && sentence.text.ends_with('.') && !refers_elsewhere(&tokens);
-            self.keep(
-                sentence,
-                Sentence { statements, is_hedged, stands_alone, ..Sentence::default() },
-                limit,
-            );
-            if let Some(text) = last {
-                self.scope.lead_in(depth, &text, &tokens);
+            let passage = Passage { statements, voice, restated, ..Passage::default() };
+            self.keep(Placed { line: sentence.line, text }, passage, limit);
+            if next.is_none() {
+                self.scope.lead_in(depth, &sentence.text, &tokens);
             }
         }
     }
 
     /// Reads a list item as the end of its lead-in: "Acme ships to:", "Norway".
     fn completed_stem(&self, item: &[Token]) -> Option<Parse> {
-        let mut stem = self.stored.names.tokens(self.scope.stem()?, Case::Sentence);
+        let mut stem = self.names.tokens(self.scope.stem()?, Case::Sentence);
         stem.retain(|token| !token.has(Class::Only) && !token.is_any(&[":", "."]));
         let item = match trim_marks(item) {
             [item @ .., last] if last.is("and") => trim_marks(item),
@@ -126,25 +124,27 @@ impl Grounder {
     }
 }
 
-/// Whether a sentence leans on the text around it: it has a pronoun before any name, or is a fragment.
+/// Whether a sentence leans on the text around it: it has a pronoun before any name.
 fn refers_elsewhere(tokens: &[Token]) -> bool {
     let points = |token: &Token| {
         token.has(Class::Pronoun) && !token.is_any(&["that", "there"])
             || token.has(Class::Possessive)
             || token.is_any(&["former", "latter", "above", "otherwise", "then"])
     };
-    tokens.len() < 4
-        || tokens.first().is_some_and(|first| first.is("that"))
+    tokens.first().is_some_and(|first| first.is("that"))
         || tokens.iter().take_while(|token| !token.is_name()).any(points)
 }
 
 /// "This is not true.", "That turned out to be false."
-fn retracts(tokens: &[Token]) -> bool {
+fn retracts(sentence: &str) -> bool {
+    if !["This", "That", "However", "But"].iter().any(|opening| sentence.starts_with(opening)) {
+        return false;
+    }
+    let tokens = crate::text::tokenize(sentence, Case::Sentence);
     let denies = tokens.iter().any(|token| token.has(Class::Negator) || token.is("no"))
         && tokens
             .iter()
             .any(|token| token.is_any(&["true", "case", "correct", "so", "accurate", "holds", "applies"]));
-    tokens.first().is_some_and(|first| first.is_any(&["this", "that", "however", "but"]))
-        && tokens.iter().take(3).any(|token| token.is_any(&["this", "that"]))
+    tokens.iter().take(3).any(|token| token.is_any(&["this", "that"]))
         && (denies || tokens.iter().any(|token| token.has(Class::Doubt)))
 }

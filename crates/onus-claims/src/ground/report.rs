@@ -64,8 +64,7 @@ impl Report {
     pub(super) fn add_gap(&mut self, file: &str, place: &Placed, reason: GapReason) {
         self.gap_count += 1;
         if self.gaps.len() < GAPS_KEPT {
-            let mut excerpt: String = place
-                .text
+            let mut excerpt: String = (place.text.lines().next().unwrap_or_default())
                 .chars()
                 .filter(|character| !character.is_control())
                 .take(EXCERPT_CHARACTERS)

@@ -43,18 +43,21 @@ classes! {
     Hedge = "hedge",
     Refusal = "refusal",
     Kind = "kind",
-    Place = "place", Work = "work", Belonging = "belonging", Unreal = "unreal", Study = "study",
+    /// After a name, it is another party or thing than the name: the Acme contract.
+    Belonging = "belonging",
+    Unreal = "unreal",
     LegalForm = "legal_form",
-    Role = "role",
     Office = "office",
     Title = "title",
     Designator = "designator",
-    Demonym = "demonym",
     Adjective = "adjective",
     Time = "time",
     Abbreviation = "abbreviation",
     FinalAbbreviation = "final_abbreviation",
-    GivenName = "given_name",
+    Light = "light",
+    Polite = "polite",
+    Pleasantry = "pleasantry",
+    Material = "material",
 }
 
 /// The classes that a word is in.

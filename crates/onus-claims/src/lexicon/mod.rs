@@ -5,7 +5,7 @@ mod nouns;
 mod verbs;
 
 pub(crate) use classes::{Class, Classes};
-pub(crate) use nouns::{broader, is_person, is_plural, land, opposite, singular, synonym, unit};
+pub(crate) use nouns::{is_abstract_noun, is_of_a_people, is_plural, opposite, singular, synonym, unit};
 pub(crate) use verbs::{Form, Trait, Verb, has_trait};
 
 /// The lines of a word list, each with the `[section]` that it stands in.

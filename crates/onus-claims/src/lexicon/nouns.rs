@@ -14,33 +14,14 @@ static UNITS: Table =
 static OPPOSITES: Table =
     LazyLock::new(|| pairs("opposite").flat_map(|(other, first)| [(other, first), (first, other)]).collect());
 
-static BROADER: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let mut broader = HashMap::<_, Vec<_>>::new();
-    pairs("broader").for_each(|(sort, class)| broader.entry(sort).or_default().push(class));
-    broader
-});
-
-static LANDS: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let lines = super::entries(include_str!("equivalents.txt")).filter(|(section, _)| *section == "land");
-    let named =
-        |line: &'static str| line.split(' ').map(move |name| (name, line.split([' ', '-']).collect()));
-    lines.flat_map(|(_, line)| named(line)).collect()
-});
-
-/// The words of every name for a land and its people, given one of those names.
-pub(crate) fn land(name: &str) -> &'static [&'static str] {
-    LANDS.get(name).map_or(&[], Vec::as_slice)
+/// Whether a word with a capital ends like the adjective for a land or its people.
+pub(crate) fn is_of_a_people(word: &str) -> bool {
+    word.len() > 5 && ["ian", "ean", "can", "ish", "ese"].iter().any(|ending| word.ends_with(ending))
 }
 
-/// What a singular noun is a sort of: a novelist is a writer, and a person.
-pub(crate) fn broader(noun: &str) -> impl Iterator<Item = &'static str> + use<> {
-    let above = |noun: &str| BROADER.get(noun).into_iter().flatten().copied();
-    above(noun).flat_map(move |class| std::iter::once(class).chain(above(class)))
-}
-
-/// Whether a singular noun is a word for a person.
-pub(crate) fn is_person(noun: &str) -> bool {
-    broader(noun).any(|class| class == "person")
+pub(crate) fn is_abstract_noun(word: &str) -> bool {
+    const ENDINGS: [&str; 9] = ["tion", "sion", "ment", "ing", "ity", "ness", "ance", "ence", "ship"];
+    word.len() > 6 && ENDINGS.iter().any(|ending| without_s(word).ends_with(ending))
 }
 
 /// The form that a noun shares with its plural and its other spellings.

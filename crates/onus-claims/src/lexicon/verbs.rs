@@ -44,7 +44,6 @@ pub(crate) enum Trait {
     Personal,
     Collective,
     Mutual,
-    Creative,
     Factive,
 }
 
@@ -84,7 +83,6 @@ pub(crate) fn has_trait(lemma: &str, wanted: Trait) -> bool {
         Trait::Collective => "collective",
         Trait::Mutual => "mutual",
         Trait::Factive => "factive",
-        Trait::Creative => "creative",
     };
     SECTIONS.contains(&(section, lemma))
 }
@@ -113,6 +111,12 @@ impl Verb {
             (stem.into_owned(), form)
         };
         Self { lemma: unlisted_lemma(stem), form, known: false }
+    }
+
+    /// The form that goes with "it", of a base form.
+    pub(crate) fn third_person(base: &str) -> String {
+        let regular = || regular_forms(base).into_iter().next().map(|(third, _)| third).unwrap_or_default();
+        if base == "have" { "has".to_owned() } else { regular() }
     }
 
     pub(crate) fn is(&self, wanted: Trait) -> bool {

@@ -13,16 +13,17 @@ impl KnowledgeBase {
     pub(super) fn denial(
         &self,
         claimed: &Statement,
+        applies: &dyn Fn(usize) -> bool,
         is_rival_place: &dyn Fn(&Candidate<'_>) -> bool,
     ) -> Option<usize> {
         let found = match claimed.negated {
-            true => {
-                self.candidates(claimed, false, &claimed.arguments).find(|(_, fact)| denies(claimed, fact))
-            }
+            true => self
+                .candidates(claimed, false, &claimed.arguments)
+                .find(|(at, fact)| denies(claimed, fact) && applies(*at)),
             false => self
                 .denials(claimed)
-                .find(|(_, fact)| denies(fact, claimed))
-                .or_else(|| self.rival(claimed, is_rival_place)),
+                .find(|(at, fact)| denies(fact, claimed) && applies(*at))
+                .or_else(|| self.rival(claimed, &|found| is_rival_place(found) && applies(found.0))),
         };
         found.map(|(sentence, _)| sentence)
     }

@@ -3,8 +3,8 @@
 //! The claim may never add anything. It may leave something out only where that cannot widen it: an event
 //! happened whether or not its date is given, but "safe for adults" is not "safe".
 
-use super::phrases::{counts_some, has_origin, has_quality, is_a, member_of, rounds_to, same};
-use crate::lexicon::{Class, Classes};
+use super::phrases::{counts_some, is_a, member_of, rounds_to, same};
+use crate::lexicon::Class;
 use crate::phrase::{Argument, Phrase, Role, Shape, Word};
 use crate::quantity::{Bound, Quantity};
 use crate::statement::{Statement, Tense};
@@ -37,22 +37,12 @@ pub(crate) fn entails(fact: &Statement, claimed: &Statement) -> bool {
         && fact.negated == claimed.negated
         && fact.mode == claimed.mode
         && fact.condition == claimed.condition
-        && (fact.tense.agrees_with(claimed.tense) || is_timeless(fact))
+        && fact.tense.agrees_with(claimed.tense)
         && claimed.manner.iter().all(|word| fact.manner.contains(word))
         && (claimed.only.is_empty() || claimed.only == fact.only);
     same_frame
         && align(fact, claimed, |stated, wanted| covers(fact, stated, wanted))
             .is_some_and(|places| keeps_attachments(fact, &places) && may_omit_rest(fact, claimed, &places))
-}
-
-/// What is a film has been one since it was made.
-fn is_timeless(fact: &Statement) -> bool {
-    fact.identifies()
-        && fact.tense == Tense::Present
-        && fact.argument(&Role::Object).is_some_and(|sort| {
-            sort.head().is_some_and(|head| head.has(Class::Work))
-                && !sort.words.iter().any(Word::is_privative)
-        })
 }
 
 /// Whether `narrow` has all the arguments of `wide`, perhaps with more arguments or modifiers.
@@ -128,15 +118,11 @@ fn covers(
             Role::Subject => fact.is_copula() && stated.quantity.is_some() && rounds_to(stated, claimed),
             Role::Object => {
                 rounds_to(stated, claimed)
-                    || is_description && (has_origin(stated, claimed) || has_quality(stated, claimed))
                     || (is_description || stated.shape == Shape::Indefinite) && is_a(stated, claimed)
             }
             Role::Time => {
                 is_within(stated, claimed)
                     && (fact.tense != Tense::Present || claimed.date.and_then(Date::year).is_some())
-            }
-            _ if role.is_any(&["in"]) && is_part_of(stated, claimed) => {
-                describes_place(fact) || fact.tense != Tense::Present
             }
             _ => {
                 fact.tense == Tense::Past
@@ -148,28 +134,6 @@ fn covers(
 
 fn is_within(stated: &Phrase, claimed: &Phrase) -> bool {
     stated.date.zip(claimed.date).is_some_and(|(stated, claimed)| stated.is_within(claimed))
-}
-
-/// "the north of Spain", "the city of Seville"
-fn is_part_of(part: &Phrase, whole: &Phrase) -> bool {
-    let is_part = part.head().is_some_and(|head| {
-        ["region", "part", "north", "south", "east", "west", "center"].contains(&head.key().as_ref())
-    });
-    let is_the_place = part.shape == Shape::Definite
-        && whole.is_name()
-        && matches!(part.words.as_slice(), [sort] if ["city", "town", "village", "state", "province", "county", "borough", "island"].contains(&sort.text.as_str()));
-    (is_part || is_the_place)
-        && matches!(part.links.as_slice(), [Argument(of, owner)] if of.is_any(&["of"]) && same(owner, whole))
-}
-
-fn describes_place(fact: &Statement) -> bool {
-    fact.is_copula()
-        && fact.argument(&Role::Object).is_none_or(|noun| {
-            member_of(noun)
-                .unwrap_or(noun)
-                .head()
-                .is_some_and(|head| Classes::of(&head.key()).has(Class::Place))
-        })
 }
 
 /// A phrase may hang on the noun before it and not on the verb, so it must keep that neighbour: "a firm with
@@ -189,7 +153,7 @@ fn keeps_attachments(fact: &Statement, places: &[usize]) -> bool {
             || earlier.quantity.is_some() && (is_reordered || *role == Role::Time);
         let is_place_in_place = earlier_role.is_any(&["in", "at"])
             && role.is_any(&["in"])
-            && earlier.head().is_some_and(|head| head.is_name || head.has(Class::Place));
+            && earlier.head().is_some_and(|head| head.is_name);
         let is_repeated = fact.arguments.iter().filter(|other| other.0 == *role).count() > 1;
         is_core(role)
             || is_core(earlier_role)
@@ -233,13 +197,11 @@ fn may_omit_rest(fact: &Statement, claimed: &Statement, places: &[usize]) -> boo
                     .is_some_and(|object| object.is_name() || fact.tense != Tense::Present)
         }
         Role::Object => {
-            let is_located = claimed.arguments.iter().skip(1).all(|argument| argument.0.is_any(&["in"]))
-                && describes_place(fact);
             // A band from Leeds is from Leeds, and a house with a garden has one.
             let is_attached = matches!((claimed.arguments.as_slice(), places), ([_, Argument(role, other)], [_, 2]) if role.is_any(&["from", "by"]) && other.is_name() || role.is_any(&["with"]) && other.is_value());
             is_noun
                 && claimed.arguments.len() > 1
-                && (is_located || is_attached)
+                && is_attached
                 && !phrase.words.iter().any(Word::is_privative)
                 && !phrase.head().is_some_and(|head| head.has(Class::Privative))
         }

@@ -2,7 +2,6 @@
 
 mod conflict;
 mod entailment;
-mod grounds;
 mod paraphrase;
 mod phrases;
 
@@ -23,21 +22,21 @@ pub(crate) struct Bearing {
 }
 
 impl KnowledgeBase {
-    pub(crate) fn bearing(&self, claimed: &Statement) -> Bearing {
+    /// Only the passages that `applies` accepts are heard.
+    pub(crate) fn bearing(&self, claimed: &Statement, applies: &dyn Fn(usize) -> bool) -> Bearing {
         let forms = self.paraphrases(claimed);
-        let supported = |form: &Statement| Some((self.support(form)?, form.verb != claimed.verb));
-        let found =
-            forms.iter().find_map(supported).or_else(|| self.grounds(claimed).iter().find_map(supported));
+        let supported = |form: &Statement| Some((self.support(form, applies)?, form.verb != claimed.verb));
+        let found = forms.iter().find_map(supported);
         let (support, is_reworded) =
             found.map_or((None, false), |(sentence, is_reworded)| (Some(sentence), is_reworded));
         // What a sentence lists side by side does not conflict: "runs at 50 Hz and 60 Hz".
         let is_elsewhere = |(sentence, _): &Candidate<'_>| Some(*sentence) != support;
-        let denial = forms.iter().find_map(|form| self.denial(form, &is_elsewhere));
+        let denial = forms.iter().find_map(|form| self.denial(form, applies, &is_elsewhere));
         Bearing { support, denial, is_reworded }
     }
 
-    fn support(&self, claimed: &Statement) -> Option<usize> {
+    fn support(&self, claimed: &Statement, applies: &dyn Fn(usize) -> bool) -> Option<usize> {
         let mut facts = self.candidates(claimed, claimed.negated, &claimed.arguments);
-        facts.find(|(_, fact)| entails(fact, claimed)).map(|(sentence, _)| sentence)
+        facts.find(|(at, fact)| entails(fact, claimed) && applies(*at)).map(|(sentence, _)| sentence)
     }
 }

@@ -65,7 +65,7 @@ fn counted_attribute(statement: &Statement) -> Option<Statement> {
         .then(|| attribute(statement, count, owned, owner, rest))
 }
 
-pub(super) fn attribute(
+fn attribute(
     statement: &Statement,
     value: Phrase,
     noun: &Phrase,

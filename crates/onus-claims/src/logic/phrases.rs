@@ -86,70 +86,27 @@ pub(super) fn counts_some(stated: &Phrase, claimed: &Phrase) -> bool {
                 && claimed.links.is_empty())
 }
 
-/// A Danish architect is Danish, and a Dane. A Danish teacher need not be.
-pub(super) fn has_origin(stated: &Phrase, claimed: &Phrase) -> bool {
-    let words = stated.words.iter().skip_while(|word| {
-        word.text.starts_with(|first: char| first.is_ascii_digit()) || word.is_any(&["retired", "former"])
-    });
-    let is_subject_matter = stated.words.iter().any(|word| word.has(Class::Study));
-    matches!(claimed.words.as_slice(), [origin] if origin.has(Class::Demonym) && words.take(1).any(|first| first.is_same(origin)))
-        && stated.shape == Shape::Indefinite
-        && claimed.links.is_empty()
-        && !is_subject_matter
-}
-
-/// A waterproof folding case is waterproof. A heavy smoker need not be heavy, nor a hot water tank hot.
-pub(super) fn has_quality(stated: &Phrase, claimed: &Phrase) -> bool {
-    let (Some((head, modifiers)), [quality]) = (stated.words.split_last(), claimed.words.as_slice()) else {
-        return false;
-    };
-    let is_agent = lexicon::is_person(&head.text)
-        || head.has(Class::Role)
-        || ["er", "or", "ist"].iter().any(|ending| head.text.ends_with(ending));
-    let is_adjective = |word: &Word| word.is_adjective() || word.text.contains('-');
-    let has_others = modifiers.iter().any(|word| {
-        !word.is_same(quality)
-            && (word.is_privative()
-                || word.has(Class::Adverb)
-                || !is_adjective(word) && !head.has(Class::Work))
-    });
-    stated.shape == Shape::Indefinite
-        && *claimed == Phrase { words: claimed.words.clone(), ..Phrase::default() }
-        && is_adjective(quality)
-        && !quality.is_name
-        && modifiers.iter().any(|word| word.is_same(quality))
-        && !is_agent
-        && !has_others
-}
-
 /// Whether `kept` is `words` without modifiers that can go. It has the head and the words next to it, and
 /// of the others only adjectives: a calcium channel blocker is no calcium blocker.
 fn keeps_sense(words: &[Word], kept: &[Word]) -> bool {
-    let (Some(head), Some(kept_head)) = (words.last(), kept.last()) else { return false };
-    let is_broader = lexicon::broader(&head.key()).any(|class| class == kept_head.key());
-    let run = words.iter().rev().zip(kept.iter().rev()).take_while(|(word, kept)| word.is_same(kept)).count();
-    let shared = if is_broader { 1 } else { run };
+    let shared =
+        words.iter().rev().zip(kept.iter().rev()).take_while(|(word, kept)| word.is_same(kept)).count();
     let (modifiers, _) = words.split_at(words.len() - shared);
     let mut wanted = kept.iter().take(kept.len() - shared).peekable();
     let mut previous: Option<&Word> = None;
-    let has_genres = head.has(Class::Work);
     let binds = |dropped: Option<&Word>, next: &Word| {
         dropped.is_some_and(|word| {
             word.has(Class::Binding) && (word.is_name || word.has(Class::Adjective))
-                || word.is_name && next.is_name && !word.has(Class::Demonym) && !next.has(Class::Demonym)
+                || word.is_name && next.is_name && !word.is_adjective()
         })
     };
     for word in modifiers {
-        let stands_alone = has_genres && !word.has(Class::Binding)
-            || word.is_adjective() && !word.has(Class::Binding)
+        let stands_alone = word.is_adjective() && !word.has(Class::Binding)
             || word.text.contains('-')
             || word.text.starts_with(|first: char| first.is_ascii_digit());
         if wanted.next_if(|wanted| wanted.is_same(word) && stands_alone && !binds(previous, word)).is_some() {
             previous = None;
-        } else if word.is_privative()
-            && !(word.text == "fictional" && head.text == "character"
-                || word.text == "upcoming" && has_genres)
-        {
+        } else if word.is_privative() {
             return false;
         } else {
             previous = Some(word);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{LONGEST_NAME, Names, spelling_of};
-use crate::lexicon::{self, Class, Classes};
+use crate::lexicon::{Class, Classes, Trait, has_trait};
 use crate::phrase::{self, Argument, Role, Shape, Word};
 use crate::statement::Statement;
 use crate::text::Token;
@@ -19,32 +19,6 @@ impl Names {
                     meaning.clone_from(&short.text);
                 }
             }
-        }
-    }
-
-    /// Notes the title in "Pride and Prejudice is a novel" as one name: the verb shows that it is one thing.
-    pub(super) fn note_title(&mut self, tokens: &[Token]) {
-        let is_joint = |token: &Token| {
-            token.is_any(&["a", "an", "the", "and", "to", "by", "for", "on", "with", "from", "of"])
-        };
-        let tokens = tokens
-            .strip_prefix(
-                tokens.get(..1).filter(|first| first.iter().all(|word| word.is("the"))).unwrap_or_default(),
-            )
-            .unwrap_or(tokens);
-        let Some((title, [verb, article, ..])) =
-            crate::text::find(tokens, |token| !token.is_name() && !is_joint(token))
-        else {
-            return;
-        };
-        let is_split = title.iter().skip(1).any(|token| is_joint(token) && !token.is("of"));
-        if is_split
-            && title.len() <= LONGEST_NAME
-            && title.last().is_some_and(Token::is_name)
-            && verb.is_any(&["is", "was"])
-            && article.has(Class::Article)
-        {
-            self.fixed.entry(spelling_of(title)).or_insert_with_key(Clone::clone);
         }
     }
 
@@ -149,12 +123,10 @@ impl Evidence {
             let is_listed = |sort: &&String| Classes::of(sort).has(Class::Kind);
             // Any other noun must follow several names that do nothing themselves: the Alpha and Bravo sectors.
             let is_shown = |sort: &&String| {
-                let is_other_party = lexicon::is_person(sort)
-                    || Classes::of(sort).meets(Classes::all(&[Class::Role, Class::Office, Class::Belonging]));
                 sorts.len() == 1
                     && members.get(sort.as_str()) > Some(&1)
                     && !self.actors.contains(name)
-                    && !is_other_party
+                    && !Classes::of(sort).meets(Classes::all(&[Class::Belonging, Class::Office]))
             };
             let listed: Vec<_> = sorts.iter().filter(is_listed).collect();
             let sort = if let [sort] = listed.as_slice() { Some(*sort) } else { sorts.iter().find(is_shown) };
@@ -165,7 +137,6 @@ impl Evidence {
         for phrase in statement.phrases().into_iter().filter(|phrase| phrase.words.len() <= LONGEST_NAME) {
             if phrase.is_name() {
                 self.mentions.entry(phrase.text()).or_default().insert(sentence);
-                self.people.extend(phrase.is_personal_name().then(|| phrase.text()));
             } else if let Some((sort, name)) = phrase.words.split_last()
                 && !sort.is_name
                 && (sort.has(Class::Kind) || phrase.shape == Shape::Definite && !sort.is_plural())
@@ -180,7 +151,10 @@ impl Evidence {
         for Argument(role, phrase) in statement.arguments.iter().filter(|argument| argument.1.is_name()) {
             self.actors.extend((*role == Role::Subject).then(|| phrase.text()));
             self.places.extend(role.is_any(&["in", "at"]).then(|| phrase.text()));
-            self.people.extend((statement.verb == "bear" && *role == Role::Object).then(|| phrase.text()));
+            let party = if statement.verb == "bear" { Role::Object } else { Role::Subject };
+            self.people.extend(
+                (has_trait(&statement.verb, Trait::Personal) && *role == party).then(|| phrase.text()),
+            );
         }
         if let (Some(name), Some(sort)) =
             (statement.argument(&Role::Subject), statement.argument(&Role::Object))
@@ -191,8 +165,6 @@ impl Evidence {
             && let Some(head) = sort.head()
         {
             self.descriptions.insert((name.text(), head.key().into_owned()));
-            self.people
-                .extend((lexicon::is_person(&head.key()) || head.text == "character").then(|| name.text()));
         }
     }
 }

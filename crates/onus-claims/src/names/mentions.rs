@@ -1,20 +1,16 @@
 //! The entities that a claim names, and the names in it that the domain does not know.
 
 use super::{LONGEST_NAME, Names, Usage};
+use crate::check::Claim;
 use crate::lexicon::{self, Class, Classes, Form, Verb};
 use crate::phrase::{Phrase, Role, Shape, Word};
 use crate::statement::Statement;
+use crate::terms;
 use crate::text::Token;
 
 /// Words that take a capital without naming anything by themselves.
-const NO_ENTITY: Classes = Classes::all(&[
-    Class::Demonym,
-    Class::Time,
-    Class::Title,
-    Class::Office,
-    Class::Designator,
-    Class::LegalForm,
-]);
+const NO_ENTITY: Classes =
+    Classes::all(&[Class::Time, Class::Title, Class::Office, Class::Designator, Class::LegalForm]);
 
 /// Each run of words that are written as names, with a number that ends one: "Gate 12".
 pub(crate) fn name_runs(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
@@ -22,21 +18,14 @@ pub(crate) fn name_runs(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     runs.filter(|run| run.first().is_some_and(Token::is_name)).flat_map(|run| run.chunks(LONGEST_NAME))
 }
 
-/// Words for the same things that the names do not spell out: initials ("FC"), and a people's land.
+/// The initials that a text's names could go by: "FC".
 pub(crate) fn implied_words(tokens: &[Token]) -> impl Iterator<Item = String> {
     let titles = tokens.split(|token| !token.is_name() && !token.is_any(&["of", "and", "for"]));
-    let initials = titles.flat_map(|title| {
+    titles.flat_map(|title| {
         let letters: Vec<_> =
             title.iter().filter(|word| word.is_name()).filter_map(|word| word.text.chars().next()).collect();
         (2..=letters.len().min(5)).map(move |length| letters.iter().skip(letters.len() - length).collect())
-    });
-    let single = tokens
-        .iter()
-        .filter(|token| token.is_name())
-        .flat_map(|token| token.text.split('-'))
-        .map(str::to_owned);
-    let paired = name_runs(tokens).flat_map(|run| neighbours(run, 1)).map(|pair| pair.replace(' ', "-"));
-    initials.chain(single.chain(paired).flat_map(|name| lexicon::land(&name)).map(|word| (*word).to_owned()))
+    })
 }
 
 /// Whether a phrase is a thing, and not an amount, a date or a clause.
@@ -55,11 +44,7 @@ pub(super) fn neighbours(run: &[Token], reach: usize) -> impl Iterator<Item = St
 
 /// Whether the first word's capital marks a name, going by the word and by what follows it.
 pub(super) fn opens_with_name(tokens: &[Token]) -> bool {
-    const NOUN_ENDINGS: [&str; 9] = ["tion", "sion", "ment", "ing", "ity", "ness", "ance", "ence", "ship"];
     let [first, next, ..] = tokens else { return true };
-    let is_english = Verb::of(&first.text).known
-        || !Classes::of(&first.text).without(Classes::all(&[Class::GivenName])).is_empty()
-        || first.text.len() > 6 && NOUN_ENDINGS.iter().any(|ending| first.text.ends_with(ending));
     let form = next.verb().map(|verb| verb.form);
     let is_singular = form == Some(Form::Third)
         && next.verb().is_some_and(|verb| verb.known || tokens.get(2).is_some_and(Token::is_name))
@@ -71,13 +56,97 @@ pub(super) fn opens_with_name(tokens: &[Token]) -> bool {
         && !first.text.ends_with("as")
         && !first.text.ends_with("is")
         && !first.text.ends_with("os");
-    first.alias_of.is_some() || !is_english && (is_singular || ends_phrase && !is_plural)
+    first.alias_of.is_some() || !is_english(&first.text) && (is_singular || ends_phrase && !is_plural)
+}
+
+fn is_english(word: &str) -> bool {
+    Verb::of(word).known || !Classes::of(word).is_empty() || lexicon::is_abstract_noun(word)
 }
 
 impl Names {
-    /// The names in a claim that no source or vocabulary has.
-    pub(crate) fn unknown<'t>(&self, tokens: &'t [Token]) -> Vec<&'t [Token]> {
-        self.names_in(tokens).filter(|run| !self.knows(run)).collect()
+    /// The real names in a claim that neither the sources, the vocabulary nor the question bear in any spelling.
+    pub(crate) fn unknown<'t>(&self, claim: &'t Claim, question: &[Token]) -> Vec<&'t [Token]> {
+        let (tokens, asked) = (claim.tokens.as_slice(), terms::of(question));
+        let is_borne = |word: &Token| {
+            let is_asked = terms::of_token(word).iter().any(|term| asked.contains(term));
+            is_asked
+                || word.is_number()
+                || Classes::of(&lexicon::singular(&word.text)).meets(NO_ENTITY)
+                || self.has_in_any_spelling(word)
+        };
+        let is_ordinary = |word: &Token| {
+            word.text.len() < 3
+                || crate::question::opens_question(word)
+                || is_english(&word.text)
+                || lexicon::unit(&word.text).is_some()
+                || word.text.split('-').any(lexicon::is_of_a_people)
+        };
+        // Capitals that open a sentence or a label, or that every word has, mark no name.
+        let others_are_borne = || tokens.iter().skip(1).filter(|it| it.is_name()).all(is_borne);
+        let is_plain = !claim.parse.statements.is_empty() && tokens.len() <= LONGEST_NAME;
+        let is_titled = tokens.iter().all(|it| it.is_name() || !it.is_content());
+        let is_real = |name: &[Token]| {
+            let at = tokens.element_offset(name.first()?)?;
+            let opens = tokens.get(..at)?.last().is_none_or(|before| before.is_any(&[":", "-", "("]));
+            let is_label = tokens.get(at + name.len()).is_some_and(|after| after.is(":"));
+            let is_subject = at == 0 && is_plain && others_are_borne() && self.is_about_names(claim);
+            Some(!is_titled && !is_label && (!opens || is_subject || name.len() > 1 && is_plain))
+        };
+        let is_unknown = |name: &&[Token]| {
+            let initials: String = name.iter().filter_map(|word| word.text.chars().next()).collect();
+            // Sources that say "Bell" do not rule out "Ada Bell".
+            let is_longer = name.iter().any(|word| self.is_whole_name(word) && self.is_used_as_name(word));
+            let has_stranger = name.iter().any(|word| !is_borne(word) && !is_ordinary(word));
+            (has_stranger || is_plain && self.is_mixed_up(name))
+                && !is_longer
+                && (name.len() == 1 || self.usage(&initials).is_none())
+        };
+        self.names_in(tokens).filter(|name| is_unknown(name) && is_real(name) == Some(true)).collect()
+    }
+
+    /// Whether all but a claim's first word is in the sources, so that only its subject is new.
+    fn is_about_names(&self, claim: &Claim) -> bool {
+        claim.tokens.iter().skip(1).filter(|it| it.is_content()).all(|word| self.has_in_any_spelling(word))
+    }
+
+    /// "Ada Lund" is unknown although Ada Bell and Per Lund are not. So is "Dock 3", where no dock has that number.
+    fn is_mixed_up(&self, name: &[Token]) -> bool {
+        let pairs =
+            |word: &Token| self.neighbours.range(format!("{} ", word.text)..format!("{}!", word.text));
+        let is_apart = match name {
+            [dock, number] if number.is_number() => pairs(dock).any(|pair| pair.ends_with(char::is_numeric)),
+            [given, surname] => {
+                pairs(given).next().is_some()
+                    && [given, surname].iter().all(|it| self.usage(&it.text) == Some(Usage::Proper))
+            }
+            _ => false,
+        };
+        is_apart && !neighbours(name, 1).all(|pair| self.neighbours.contains(&pair))
+    }
+
+    pub(crate) fn has_word(&self, word: &Token) -> bool {
+        let is_there = |part: &str| self.usage(part).is_some() || self.usage(&Verb::of(part).lemma).is_some();
+        word.alias_of.is_some() || word.text.split(['-', '/']).all(is_there) || self.has_root(&word.text)
+    }
+
+    fn has_in_any_spelling(&self, word: &Token) -> bool {
+        let text = word.text.as_str();
+        // "CA" for California.
+        let shortened = (2..text.len().min(4)).filter_map(|length| text.get(..length));
+        let is_shortened = shortened
+            .filter(|it| !Classes::of(it).meets(Classes::FUNCTION))
+            .any(|it| matches!(self.usage(it), Some(Usage::Proper | Usage::Opening)));
+        // "Tim" for Timothy.
+        let mut longer = self.words.range(text.to_owned()..).take_while(|(other, _)| other.starts_with(text));
+        let is_familiar = longer.any(|(_, usage)| matches!(usage, Usage::Proper | Usage::Opening));
+        is_familiar || self.has_word(word) || self.usage(&text.replace('-', "")).is_some() || is_shortened
+    }
+
+    /// Whether a word of the sources differs from this one only in its last few letters.
+    fn has_root(&self, word: &str) -> bool {
+        let Some(root) = word.get(..word.len().saturating_sub(3).max(4)) else { return false };
+        let mut alike = self.words.range(root.to_owned()..).take_while(|(other, _)| other.starts_with(root));
+        alike.any(|(other, _)| other.len() <= word.len() + 4)
     }
 
     /// The names in a claim. A first word that has its capital only for being first is none.
@@ -88,47 +157,23 @@ impl Names {
             }
             _ => opens_with_name(tokens) || self.usage(&first.text) == Some(Usage::Proper),
         };
-        let skipped = usize::from(tokens.first().is_some_and(|first| !is_name(first)));
+        let skipped = usize::from(
+            tokens.first().is_some_and(|first| !is_name(first) || crate::question::opens_question(first)),
+        );
         name_runs(tokens.get(skipped..).unwrap_or_default())
     }
 
-    fn knows(&self, run: &[Token]) -> bool {
-        let is_entity = |tokens: &[Token]| self.entity(&Phrase::of(tokens, Shape::Bare).words).is_some();
-        let is_known = |token: &Token| {
-            token.alias_of.is_some()
-                || token.is_number()
-                || token
-                    .text
-                    .split(['-', '/'])
-                    .all(|part| self.usage(part).is_some() || Classes::of(part).meets(NO_ENTITY))
-        };
-        let is_ordinary = |token: &Token| {
-            token.classes.meets(NO_ENTITY)
-                || matches!(self.usage(&token.text), Some(Usage::Implied | Usage::Common | Usage::Both))
-        };
-        // "Ada Lund" is unknown although Ada Bell and Per Lund are not.
-        let belong_together = |pair: &[Token]| {
-            let is_apart = |token: &Token| is_ordinary(token) || self.is_whole_name(token);
-            // So is "Dock 3", where docks are numbered and none has that number.
-            let is_count = matches!(pair, [word, number] if number.is_number() && !self.neighbours.range(format!("{} 0", word.text)..format!("{} :", word.text)).any(|_| true));
-            is_count
-                || pair.iter().any(is_apart)
-                || neighbours(pair, 1).all(|pair| self.neighbours.contains(&pair))
-        };
-        let splits = || {
-            (1..run.len())
-                .map(|at| run.split_at(at))
-                .any(|(first, second)| is_entity(first) && is_entity(second))
-        };
-        // Sources that only ever say "Bell" do not rule out "Ada Bell".
-        let adds_given_name =
-            matches!(run, [given, surname] if given.has(Class::GivenName) && self.is_whole_name(surname));
-        is_entity(run)
-            || adds_given_name
-            || run.iter().all(is_known) && (run.windows(2).all(belong_together) || splits())
+    /// Whether a word that is written with a capital is a name to the sources, and not only a heading or a label.
+    pub(crate) fn is_used_as_name(&self, word: &Token) -> bool {
+        word.alias_of.is_some()
+            || match self.usage(&word.text) {
+                Some(Usage::Proper) => !word.classes.meets(NO_ENTITY),
+                Some(Usage::Opening | Usage::Both) => word.is_name() && self.subjects.contains(&word.text),
+                _ => false,
+            }
     }
 
-    fn is_whole_name(&self, token: &Token) -> bool {
+    pub(crate) fn is_whole_name(&self, token: &Token) -> bool {
         let key = super::key_of(std::slice::from_ref(token));
         self.entities.contains_key(&key) && !self.aliases.contains_key(&key)
     }
@@ -181,10 +226,7 @@ impl Names {
                 {
                     endpoints
                         .push(self.entity(name).map_or_else(|| crate::phrase::text(name), str::to_owned));
-                } else if is_term(phrase)
-                    && (is_party
-                        || phrase.is_name() && !phrase.words.iter().all(|word| word.has(Class::Demonym)))
-                {
+                } else if is_term(phrase) && (is_party || phrase.is_name()) {
                     endpoints.push(self.entity(&phrase.words).map_or_else(|| phrase.text(), str::to_owned));
                 }
                 if !phrase.is_name() {
@@ -192,11 +234,7 @@ impl Names {
                         .words
                         .chunk_by(|word, next| word.is_name == next.is_name)
                         .filter(|run| crate::phrase::is_name(run));
-                    endpoints.extend(
-                        names
-                            .filter(|run| !run.iter().all(|word| word.has(Class::Demonym)))
-                            .flat_map(|run| self.mentioned(run)),
-                    );
+                    endpoints.extend(names.flat_map(|run| self.mentioned(run)));
                 }
             }
         }

@@ -5,8 +5,6 @@ mod mentions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use mentions::{implied_words, is_term, name_runs};
 
 use crate::lexicon::{self, Class, Verb};
@@ -17,8 +15,7 @@ use crate::text::{Case, Kind, Token, spelled, tokenize};
 /// No longer name is looked for, which keeps the search for names linear.
 const LONGEST_NAME: usize = 10;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Default)]
 pub(crate) struct Names {
     /// Every word of the sources, in the singular.
     words: BTreeMap<String, Usage>,
@@ -32,11 +29,12 @@ pub(crate) struct Names {
     entities: BTreeMap<String, String>,
     /// Words that stand next to each other, or nearly, in some name.
     neighbours: BTreeSet<String>,
+    /// Words that open a sentence as only a name does.
+    subjects: BTreeSet<String>,
 }
 
 /// How the sources write a word. A later variant overrules an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Usage {
     /// Not at all, but they have another form of the name.
     Implied,
@@ -114,8 +112,13 @@ impl Names {
                 }
             }
         }
+        if let [first, _, ..] = tokens
+            && first.is_name()
+            && mentions::opens_with_name(tokens)
+        {
+            self.subjects.insert(first.text.clone());
+        }
         self.note_abbreviations(tokens);
-        self.note_title(tokens);
         for word in implied_words(tokens) {
             self.words.entry(lexicon::singular(&word).into_owned()).or_insert(Usage::Implied);
         }
@@ -180,7 +183,6 @@ impl Names {
                     Kind::Word
                 }
                 (Kind::Word, Some(Usage::Proper)) if may_be_name(token) => Kind::Name,
-                (Kind::Name, _) if at == 0 && goes_on && token.has(Class::Role) => Kind::Word,
                 (Kind::Word, Some(Usage::Opening))
                     if may_be_name(token) && (at == 0 || is_uncased && !is_plural) =>
                 {
@@ -191,11 +193,6 @@ impl Names {
             *token = Token::new(std::mem::take(&mut token.text), token.span.clone(), kind);
         }
         tokens
-    }
-
-    /// Whether the sources ever write the word with a capital.
-    pub(crate) fn is_proper(&self, word: &Token) -> bool {
-        self.usage(&word.text) != Some(Usage::Common)
     }
 
     fn usage(&self, word: &str) -> Option<Usage> {

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{Block, Lines, Placed, Row, fact_table, paragraph};
+use super::{Block, Lines, Placed, Row, SetApart, paragraph, table};
 
 const EXTENSIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_STRIKETHROUGH)
@@ -11,8 +11,8 @@ const EXTENSIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_GFM)
     .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
 
-pub(super) fn blocks(text: &str) -> Vec<Block> {
-    let lines = Lines::of(text);
+pub(super) fn blocks(text: &str, lines_before: usize) -> Vec<Block> {
+    let lines = Lines::of(text, lines_before);
     let mut document = Document::default();
     for (event, range) in Parser::new_ext(text, EXTENSIONS).into_offset_iter() {
         let line = lines.at(range.start);
@@ -20,8 +20,8 @@ pub(super) fn blocks(text: &str) -> Vec<Block> {
             Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock | Tag::MetadataBlock(_)) => {
                 document.close_paragraph();
                 document.hidden += 1;
-                let opening = text.get(range).and_then(|block| block.lines().next()).unwrap_or_default();
-                document.blocks.push(Block::Skipped(Placed { line, text: opening.to_owned() }));
+                let text = text.get(range).unwrap_or_default().trim_end().to_owned();
+                document.blocks.push(Block::Code(Placed { line, text }));
             }
             Event::Start(tag) => document.start(&tag, line),
             Event::End(tag) => document.end(tag),
@@ -126,17 +126,17 @@ impl Document {
         let is_note = ["Note", "Warning", "Important", "Tip", "Caution"]
             .iter()
             .any(|label| first.text.starts_with(label));
-        let quoted = (self.quotes > 0 && !is_note).then_some("quotation");
-        let set_apart = std::mem::take(&mut self.is_to_do).then_some("open task").or(quoted);
+        let quoted = (self.quotes > 0 && !is_note).then_some(SetApart::Quotation);
+        let set_apart = std::mem::take(&mut self.is_to_do).then_some(SetApart::NotYetSo).or(quoted);
         self.blocks.push(Block::Paragraph { sentences, depth: self.lists, set_apart });
     }
 
     fn close_table(&mut self) {
         let mut rows = std::mem::take(&mut self.rows).into_iter();
         let Some(header) = rows.next() else { return };
-        match fact_table::Columns::of(&header.cells) {
+        match table::Columns::of(&header.cells) {
             Some(columns) => self.blocks.extend(rows.map(|row| Block::Triple(columns.arrange(row)))),
-            None => self.blocks.push(Block::Table { header: header.cells, rows: rows.collect() }),
+            None => self.blocks.push(Block::Table { header: header.cells, rows: rows.collect(), grid: None }),
         }
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn sentences(lines: &[Placed]) -> Vec<Placed> {
 }
 
 /// Whether a sentence may go on in the next line. Notes and web pages often end one with the line alone.
-fn runs_on(line: &str, next: &str) -> bool {
+pub(crate) fn runs_on(line: &str, next: &str) -> bool {
     let last_word = line.rsplit(' ').next().unwrap_or_default();
     next.starts_with(|first: char| first.is_lowercase() || first == '(')
         || line.ends_with([',', ';'])

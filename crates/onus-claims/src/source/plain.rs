@@ -1,6 +1,6 @@
 //! Plain text, with the headings and lists that people type into it.
 
-use super::{Block, Placed, paragraph};
+use super::{Block, Placed, SetApart, paragraph};
 use crate::grammar;
 use crate::text::{Case, tokenize, without_marker};
 
@@ -8,7 +8,7 @@ const LONGEST_HEADING: usize = 80;
 
 pub(super) fn blocks(text: &str) -> Vec<Block> {
     let mut blocks = Vec::new();
-    let (mut lines, mut depth) = (Vec::new(), 0);
+    let (mut lines, mut depth, mut is_quoted) = (Vec::new(), 0, false);
     for (line, written) in (1..).zip(text.lines()) {
         let trimmed = written.trim();
         let content = without_marker(trimmed);
@@ -17,7 +17,8 @@ pub(super) fn blocks(text: &str) -> Vec<Block> {
         let leaves_list =
             depth > 0 && !written.starts_with([' ', '\t']) && !trimmed.starts_with(char::is_lowercase);
         if is_blank || is_marked || leaves_list {
-            close(&mut blocks, &mut lines, depth);
+            close(&mut blocks, &mut lines, depth, is_quoted);
+            is_quoted = trimmed.starts_with('>');
             depth = if is_marked { 1 + usize::from(written.starts_with([' ', '\t'])) } else { 0 };
         }
         let placed = Placed { line, text: content.to_owned() };
@@ -31,22 +32,27 @@ pub(super) fn blocks(text: &str) -> Vec<Block> {
             lines.push(placed);
         }
     }
-    close(&mut blocks, &mut lines, depth);
+    close(&mut blocks, &mut lines, depth, is_quoted);
     blocks
 }
 
-fn close(blocks: &mut Vec<Block>, lines: &mut Vec<Placed>, depth: usize) {
+fn close(blocks: &mut Vec<Block>, lines: &mut Vec<Placed>, depth: usize, is_quoted: bool) {
     let mut sentences = paragraph::sentences(&std::mem::take(lines));
     if depth == 0 && sentences.first().is_some_and(|first| is_heading(&first.text)) {
-        let level = if blocks.is_empty() { 1 } else { 2 };
+        // A first line is a title, unless text follows it at once as it does the others.
+        let level = if blocks.is_empty() && sentences.len() == 1 { 1 } else { 2 };
         blocks.push(Block::Heading { level, text: sentences.remove(0) });
     }
     if !sentences.is_empty() {
-        blocks.push(Block::Paragraph { sentences, depth, set_apart: None });
+        blocks.push(Block::Paragraph {
+            sentences,
+            depth,
+            set_apart: is_quoted.then_some(SetApart::Quotation),
+        });
     }
 }
 
-fn is_heading(line: &str) -> bool {
+pub(crate) fn is_heading(line: &str) -> bool {
     line.len() <= LONGEST_HEADING
         && line.ends_with(|last: char| last.is_alphanumeric() || last == ')')
         && !line.contains(':')

@@ -3,8 +3,6 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Kind, Token};
 
 const MONTHS: [&str; 12] = [
@@ -23,8 +21,8 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// A year, a month and a day, each where it is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Date(Option<u16>, Option<u8>, Option<u8>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Date(pub(crate) Option<u16>, pub(crate) Option<u8>, pub(crate) Option<u8>);
 
 impl Date {
     /// The date that a token is or may be.

@@ -1,6 +1,8 @@
 //! Gives each number one spelling, with its unit after it: "$1.5 million" is `1500000 usd`.
 
+use std::iter::Peekable;
 use std::ops::Range;
+use std::vec::IntoIter;
 
 use super::{Kind, Token};
 use crate::lexicon;
@@ -57,6 +59,10 @@ pub(super) fn merge(tokens: Vec<Token>) -> Vec<Token> {
     let mut merged: Vec<Token> = Vec::with_capacity(tokens.len());
     let mut tokens = tokens.into_iter().peekable();
     while let Some(mut token) = tokens.next() {
+        if let Some(minutes) = half_hour(&token, &mut tokens) {
+            merged.extend(minutes);
+            continue;
+        }
         let in_name = token.is_name() && (!merged.is_empty() || tokens.peek().is_some_and(Token::is_name));
         if let Some(value) = number_word(&token.text).filter(|_| !in_name) {
             token = Token::new(value.to_string(), token.span, Kind::Number);
@@ -93,6 +99,13 @@ pub(super) fn merge(tokens: Vec<Token>) -> Vec<Token> {
         }
     }
     merged
+}
+
+/// "half an hour"
+fn half_hour(half: &Token, rest: &mut Peekable<IntoIter<Token>>) -> Option<[Token; 2]> {
+    let is_half = half.text == "half" && rest.next_if(|article| article.is("an")).is_some();
+    let span = half.span.start..rest.next_if(|hour| is_half && hour.is("hour"))?.span.end;
+    Some([Token::new("30", span.clone(), Kind::Number), Token::new("minute", span, Kind::Unit)])
 }
 
 /// Spells out a unit that only its case tells from another: "Mb" is not "MB".

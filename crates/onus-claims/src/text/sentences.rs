@@ -5,8 +5,53 @@ use crate::lexicon::{Class, Classes};
 /// No abbreviation is longer, and looking no further keeps the search linear.
 const LONGEST_WORD: usize = 24;
 
-/// The sentences of `text`, each with the byte at which it starts. Only white space is left out.
+/// The sentences of `text`, each with the byte at which it starts. Only white space and the numbers of a list that
+/// runs on in the line are left out.
 pub(crate) fn sentences(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let markers = inline_markers(text);
+    let starts = std::iter::once(0).chain(markers.clone().into_iter().map(|marker| marker.end));
+    let ends = markers.into_iter().map(|marker| marker.start).chain([text.len()]);
+    starts.zip(ends).flat_map(|(start, end)| {
+        in_run(text.get(start..end).unwrap_or_default()).map(move |(at, sentence)| (start + at, sentence))
+    })
+}
+
+/// Each "2." or "2)" that follows a stop or a colon, or counts on from one that does.
+fn inline_markers(text: &str) -> Vec<std::ops::Range<usize>> {
+    let (mut markers, mut at, mut before, mut last) = (Vec::new(), 0, ":", None);
+    let mut words = text.split_inclusive(char::is_whitespace).peekable();
+    while let Some(written) = words.next() {
+        let word = written.trim_end();
+        let number =
+            word.trim_start_matches('(').strip_suffix(['.', ')']).and_then(|it| it.parse::<u8>().ok());
+        // A page that was copied keeps its numbers and loses their stops: "2 Add salt."
+        let starts_order = |next: &&str| {
+            let lower = next.trim_end().to_lowercase();
+            next.starts_with(char::is_uppercase)
+                && (Classes::of(&lower).meets(Classes::FUNCTION)
+                    || crate::lexicon::Verb::of(&lower).known && !lower.ends_with('s'))
+        };
+        let is_bare = number.is_none()
+            && word.len() == 1
+            && words.peek().is_some_and(starts_order)
+            && before.ends_with(['.', ':']);
+        let number = number.or(word.parse().ok().filter(|_| is_bare));
+        let is_abbreviated =
+            Classes::of(&before.trim_end_matches('.').to_lowercase()).has(Class::Abbreviation);
+        let opens = before.ends_with(['.', '!', '?']) && !is_abbreviated
+            || before.ends_with(':') && number == Some(1);
+        let counts_on = number.and_then(|number| number.checked_sub(1)).is_some_and(|it| Some(it) == last);
+        if number.is_some() && (opens || counts_on) && words.peek().is_some() {
+            markers.push(at..at + word.len());
+            last = number;
+        }
+        at += written.len();
+        before = if word.is_empty() { before } else { word };
+    }
+    markers
+}
+
+fn in_run(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let rest = text.get(start..)?.trim_start();
@@ -66,7 +111,10 @@ fn ends_sentence(before: &str, stop: &str, next: &str) -> bool {
         let cites = lower == "v" && word == "v";
         return !(cites || continues || next.starts_with(|first: char| first.is_ascii_digit()));
     }
-    if classes.has(Class::Abbreviation) && word != "ms" {
+    if classes.has(Class::Abbreviation)
+        && word != "ms"
+        && (word.len() == 1 || word.contains(char::is_lowercase))
+    {
         return plainly_new;
     }
     let dotted = word.contains('.')
@@ -88,6 +136,11 @@ fn opens_clause(text: &str) -> bool {
     Classes::of(second).meets(Classes::AUXILIARY) || crate::lexicon::Verb::of(second).known
 }
 
+/// A word that letters are counted after, unlike a given name, has no capital or is also a verb: "vitamin", "Plan".
+fn is_label(word: &str) -> bool {
+    word.starts_with(char::is_lowercase) || crate::lexicon::Verb::of(&word.to_lowercase()).known
+}
+
 /// Whether a lone capital is a person's initial ("Ada B. Lee", "by J. Lee"), and not a label ("Gate B.").
 fn is_initial_of_name(before: &str, initial: bool) -> bool {
     let mut words = before.rsplit(' ').skip(1);
@@ -95,7 +148,7 @@ fn is_initial_of_name(before: &str, initial: bool) -> bool {
         None => true,
         Some(word) if initial => {
             let classes = Classes::of(&word.to_lowercase());
-            word.ends_with('.') || classes.has(Class::GivenName) || classes.meets(Classes::FUNCTION)
+            word.ends_with('.') || classes.meets(Classes::FUNCTION) || !is_label(word)
         }
         // "The U.S. Army is" goes on; "sold in the U.S. Acme is" does not.
         Some(word) => word.eq_ignore_ascii_case("the") && words.next().is_none(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::{Kind, Token, dates, numbers};
+use super::{Kind, Token, dates, numbers, times};
 use crate::lexicon::{Class, Classes};
 
 /// Whether capitals mark names.
@@ -32,7 +32,11 @@ pub(crate) fn tokenize(text: &str, case: Case) -> Vec<Token> {
         if rest.starts_with(super::MASK) {
             let length =
                 rest.bytes().take(64).position(|byte| byte == b']').map_or(super::MASK.len(), |end| end + 1);
-            tokens.push(Token::new("[masked]", start..start + length, Kind::Word));
+            tokens.push(Token::new(
+                rest.get(..length).unwrap_or(super::MASK),
+                start..start + length,
+                Kind::Word,
+            ));
             start += length;
             continue;
         }
@@ -50,7 +54,7 @@ pub(crate) fn tokenize(text: &str, case: Case) -> Vec<Token> {
             tokens.extend(mark(first, span, text));
         }
     }
-    dates::merge(numbers::merge(tokens))
+    dates::merge(numbers::merge(times::merge(tokens)))
 }
 
 /// The length of the word that `text` starts with. Hyphens, apostrophes and full stops inside it belong to it.
@@ -149,7 +153,7 @@ fn is_name(written: &str, folded: &str, opens: bool) -> bool {
     if written.len() > 1 && !written.chars().any(char::is_lowercase) {
         return !classes.meets(STRESSED) && !matches!(folded, "no" | "must" | "may" | "all" | "the");
     }
-    let listed_adverb = classes.meets(Classes::ADVERB) && !classes.has(Class::GivenName);
+    let listed_adverb = classes.meets(Classes::ADVERB);
     let is_speaker = matches!(folded, "we" | "you" | "our" | "your" | "my");
     !(matches!(folded, "the" | "i") && (opens || folded == "the")
         || opens && (classes.meets(Classes::FUNCTION) || listed_adverb || is_speaker))

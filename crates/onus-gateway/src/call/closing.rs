@@ -45,12 +45,13 @@ impl Run<'_> {
             return Ok(unchecked);
         };
         let (kernel, caller) = (Arc::clone(&self.gateway.kernel), self.caller.principal);
+        let turn = self.request.last_user_turn();
         let checked = tokio::task::spawn_blocking(move || {
             let with_domain = guards.into_iter().map(|guard| {
                 let domain = kernel.hosted(&guard.domain);
                 (guard, domain.inspect_err(|error| tracing::error!(%error, "a guard has no domain")).ok())
             });
-            kernel.guard_answer(caller, &with_domain.collect::<Vec<_>>(), text)
+            kernel.guard_answer(caller, &with_domain.collect::<Vec<_>>(), text, turn)
         });
         checked.await.unwrap_or(Ok(unchecked))
     }

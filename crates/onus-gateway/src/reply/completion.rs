@@ -23,12 +23,13 @@ impl Completion {
     }
 
     /// The text for a guard. Reasoning and a tool's arguments reach the caller as the answer does, so
-    /// they are in it; JSON is given as a paragraph for each value.
+    /// they are in it: reasoning between the tags that mark it, and JSON as a paragraph for each value.
     pub(super) fn prose(&self) -> String {
         let mut paragraphs = Vec::new();
-        for text in self.0.values() {
+        for (slot, text) in &self.0 {
             // The strict parser, since a second member of one name could hide the first.
             match onus_json::parse_rounding(text) {
+                _ if matches!(slot, Slot::Reasoning(_)) => paragraphs.push(format!("<think>{text}</think>")),
                 Ok(json @ (Value::Array(_) | Value::Object(_))) => values("", &json, &mut paragraphs),
                 _ => paragraphs.push(text.clone()),
             }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use onus_claims::{Finding, KnowledgeBase, Verdict};
+use onus_claims::{Checked, Finding, KnowledgeBase, Verdict};
 use onus_json::{Digest, Fault, Members, Node, Path, package_form};
 use onus_rules::Names;
 use serde::{Deserialize, Serialize};
@@ -106,10 +106,10 @@ impl<'m> Replayer<'m> {
         verdict: &Node<'_>,
         question: &claims::Question,
         Grounds { policy, identity, substrate_identity, .. }: Grounds<'_>,
-    ) -> Result<(Vec<Finding>, Names, Option<Failure>), Failure> {
+    ) -> Result<(Checked, Names, Option<Failure>), Failure> {
         let recorded = || {
             let result = verdict.required("result")?;
-            deserialize::<Vec<Finding>>(&result.optional("evidence").unwrap_or(result).required("claims")?)
+            deserialize::<Checked>(&result.optional("evidence").unwrap_or(result))
         };
         if identity.kb_sha256.is_some() == question.sources.is_some() {
             return Err(
@@ -133,18 +133,18 @@ impl<'m> Replayer<'m> {
             deserialize(&Node::root(&named.thresholds)).map(|thresholds| supplied.at(thresholds))
         });
         let reader = reader.transpose()?;
-        let mut findings = find(&question.text, &knowledge, reader.as_ref().map(|it| it.as_reader()))?;
+        let mut findings = find(question.answer(), &knowledge, reader.as_ref().map(|it| it.as_reader()))?;
         let names = match identity.kb_sha256 {
             Some(digest) => self.material.names(policy, digest, &knowledge),
             None => resolve_names(policy, &knowledge).0,
         };
 
         // Without the weights, what facts settle is still checked: a reader never changes that.
-        let is_open = |finding: &Finding| !matches!(finding.verdict, Verdict::Verified | Verdict::Contested);
-        if identity.reader.is_none() || reader.is_some() || !findings.iter().any(is_open) {
+        let is_open = |finding: &Finding| finding.verdict == Verdict::Uncertain;
+        if identity.reader.is_none() || reader.is_some() || !findings.claims.iter().any(is_open) {
             return Ok((findings, names, None));
         }
-        for (finding, recorded) in findings.iter_mut().zip(recorded()?) {
+        for (finding, recorded) in findings.claims.iter_mut().zip(recorded()?.claims) {
             if is_open(finding) && finding.claim == recorded.claim {
                 *finding = recorded;
             }

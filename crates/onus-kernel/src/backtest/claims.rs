@@ -1,4 +1,4 @@
-//! A domain policy on recorded findings. A policy has no say in a claim's verdict, so neither the claims
+//! A domain policy on recorded findings. A policy has no say in a claim's support, so neither the claims
 //! engine nor a reader runs again.
 
 use std::{
@@ -6,10 +6,12 @@ use std::{
     ops::Range,
 };
 
-use onus_claims::KnowledgeBase;
+use onus_claims::{Checked, KnowledgeBase};
 use onus_json::{Digest, Node};
 use onus_ledger::{LedgerError, Seq, Snapshot};
-use onus_rules::{AuthorityResult, ClaimResult, Decision, Disposition, Evidence, Names, Policy};
+use onus_rules::{
+    AuthorityResult, ClaimResult, Decision, Disposition, Evidence, Names, Policy, SkippedResult,
+};
 
 use super::{Backtest, Blocked, Comparison, Heading, Hindrance, Tally, Trial, inputs::Inputs};
 use crate::{
@@ -21,7 +23,7 @@ use crate::{
     domain::Identity,
 };
 
-const CAVEAT: &str = "Each claim keeps the verdict that it had, so a change to the sources is not tried.";
+const CAVEAT: &str = "Each claim keeps the support that it had, so a change to the sources is not tried.";
 
 pub(super) struct ClaimsTrial<'l> {
     policy: Policy,
@@ -42,6 +44,7 @@ struct Resolver<'l> {
 struct Outcome {
     decision: Disposition,
     claims: Vec<ClaimResult>,
+    skipped: Option<Vec<SkippedResult>>,
     computed: Vec<ClaimResult>,
     authority: Option<AuthorityResult>,
 }
@@ -86,10 +89,10 @@ impl Trial for ClaimsTrial<'_> {
         } else {
             self.resolver.names(policy, identity, &question)?
         };
-        let findings = recorded.claims.iter().map(|claim| claim.finding.clone()).collect();
+        let findings: Checked = deserialize(result.optional("evidence").as_ref().unwrap_or(&result))?;
         let grounds = Grounds { policy, identity, identity_record, substrate_identity };
         let Judgement { result, decision, .. } = Judgement::new(&question, grounds, findings, names);
-        let evidence = Evidence { decision: result.decision, claims: result.claims };
+        let evidence = Evidence { decision: result.decision, claims: result.claims, skipped: result.skipped };
         let backtested = decision.map_or_else(|| Outcome::of_evidence(evidence), Outcome::of_decision);
 
         if let Some(input) = backtested.lacking().find(|input| recorded.lacking().all(|it| it != *input)) {
@@ -140,12 +143,18 @@ impl Resolver<'_> {
 }
 
 impl Outcome {
-    fn of_evidence(Evidence { decision, claims }: Evidence) -> Self {
-        Self { decision, claims, computed: Vec::new(), authority: None }
+    fn of_evidence(Evidence { decision, claims, skipped }: Evidence) -> Self {
+        Self { decision, claims, skipped, computed: Vec::new(), authority: None }
     }
 
     fn of_decision(Decision { decision, evidence, authority, computed_facts, .. }: Decision) -> Self {
-        Self { decision, claims: evidence.claims, computed: computed_facts, authority: Some(authority) }
+        Self {
+            decision,
+            claims: evidence.claims,
+            skipped: evidence.skipped,
+            computed: computed_facts,
+            authority: Some(authority),
+        }
     }
 
     /// The members of `facts_input` that computed facts looked for in vain.
@@ -167,6 +176,10 @@ impl Outcome {
                 });
             }
         }
+        let on_text = self.skipped.iter().flatten().flat_map(|part| &part.matched_rules);
+        causes.extend(
+            on_text.filter(|rule| rule.action == self.decision).map(|rule| format!("rule {}", rule.id)),
+        );
         let authority = self.authority.iter().filter(|authority| authority.decision == self.decision);
         causes.extend(authority.map(|it| format!("authority {}", it.rule.as_deref().unwrap_or("default"))));
         if causes.is_empty() { vec!["no claim".to_owned()] } else { causes.into_iter().collect() }

@@ -1,8 +1,8 @@
 //! Deciding claims as a pure function of what is recorded. Serving and the audit both come here.
 
-use onus_claims::{CheckError, Finding, KnowledgeBase, Reader, Thresholds};
+use onus_claims::{Answer, CheckError, Checked, KnowledgeBase, Reader, Thresholds};
 use onus_json::{Digest, Fault, Members, object, package_form};
-use onus_rules::{ClaimResult, Decision, Disposition, Names, Policy, Proposal, Summary};
+use onus_rules::{ClaimResult, Decision, Disposition, Names, Policy, Proposal, SkippedResult, Summary};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -16,10 +16,13 @@ use crate::{
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Adjudication {
-    /// The most severe disposition of any claim; REVIEW where there is none.
+    /// The most severe disposition of any claim or skipped part; REVIEW for an empty text.
     pub decision: Disposition,
     /// The claims, in order.
     pub claims: Vec<ClaimResult>,
+    /// The parts that assert nothing, in order. A deployment of `onus-claims/1` gives no such list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Vec<SkippedResult>>,
     /// The policy that disposed of them.
     pub policy: PolicySummary,
     /// What gave the verdicts.
@@ -73,11 +76,11 @@ pub(crate) struct Judgement<'a> {
 
 /// The claims engine's part of a decision.
 pub(crate) fn find(
-    text: &str,
+    answer: Answer<'_>,
     knowledge: &KnowledgeBase,
     reader: Option<(&dyn Reader, &Thresholds)>,
-) -> Result<Vec<Finding>, KernelError> {
-    knowledge.check(text, reader).map_err(|error| match error {
+) -> Result<Checked, KernelError> {
+    knowledge.check(answer, reader).map_err(|error| match error {
         CheckError::Reader(_) => KernelError::Reader(error.to_string()),
         _ => KernelError::TooLarge(error.to_string()),
     })
@@ -100,12 +103,7 @@ impl<'a> Grounds<'a> {
 
 impl<'a> Judgement<'a> {
     /// The policy's part of a decision.
-    pub(crate) fn new(
-        question: &'a Question,
-        grounds: Grounds<'a>,
-        findings: Vec<Finding>,
-        names: Names,
-    ) -> Self {
+    pub(crate) fn new(question: &'a Question, grounds: Grounds<'a>, findings: Checked, names: Names) -> Self {
         let Grounds { policy, substrate_identity, .. } = grounds;
         let mut decision = question.proposal.as_ref().map(|proposal| {
             let proposal = Proposal {
@@ -121,6 +119,7 @@ impl<'a> Judgement<'a> {
             decision: evidence.decision,
             policy: PolicySummary { summary: Summary::of(&evidence.claims), policy_hash: policy.hash() },
             claims: evidence.claims,
+            skipped: evidence.skipped,
             substrate_identity,
         };
         if result.substrate_identity_mismatch == Some(true) {
@@ -176,7 +175,7 @@ impl<'a> Judgement<'a> {
 
     /// All of the evidence package but its format, id, time, issuer and signature.
     pub(crate) fn package_contents(&self) -> impl Serialize {
-        let Question { text, sources, expectations, replay_of, subject, .. } = self.question;
+        let Question { text, question, sources, expectations, replay_of, subject, .. } = self.question;
         let Grounds { policy, identity, identity_record, substrate_identity } = self.grounds;
         let subject = subject
             .and("engine_release_tag", &identity.engine.release_tag)
@@ -192,6 +191,7 @@ impl<'a> Judgement<'a> {
             .and("claims", self.result.claims.iter().map(|claim| &claim.finding.claim).collect::<Vec<_>>())
             .and_some("expectations", (!expectations.is_empty()).then_some(expectations))
             .and("mode", "verify")
+            .and_some("question", question.as_ref())
             .and_some("sources", sources.as_ref());
         object("request", request)
             .and("result", &self.result)

@@ -10,9 +10,9 @@ mod trial;
 
 use std::sync::Arc;
 
-use onus_claims::Finding;
+use onus_claims::Checked;
 use onus_json::{Members, Node};
-use onus_ledger::{Input, Principal, StoredPackage};
+use onus_ledger::{Addresses, Input, Principal, StoredPackage};
 use onus_rules::{Decision, Disposition, Names, Policy};
 use serde::Serialize;
 use serde_json::Value;
@@ -30,7 +30,9 @@ pub use self::{
     judgement::{Adjudication, Evaluation, PolicySummary},
     package::{Package, PackageId},
     relay::{Relay, Standalone},
-    submission::{Action, Ask, InlineSource, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Submission},
+    submission::{
+        Action, Ask, InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Submission,
+    },
 };
 use crate::{
     Domain, Kernel, KernelError, Prepared, Progress, deserialize,
@@ -71,6 +73,8 @@ pub(crate) struct Basis {
     pub(crate) origin: Origin,
     pub(crate) policy: Policy,
     pub(crate) policy_input: Arc<Input>,
+    /// The personal data of its sources, by which a claim's is numbered.
+    pub(crate) addresses: Addresses,
 }
 
 impl Kernel {
@@ -93,7 +97,7 @@ impl Kernel {
         domain: &Domain,
         ask: Ask<'_>,
     ) -> Result<Prepared<'_, Adjudicated>, KernelError> {
-        let question = self.question(ask, &domain.basis.subject)?;
+        let question = self.question(ask, &domain.basis)?;
         let (substrate, found) = domain.find(&question)?;
         self.sign(caller, &domain.basis, substrate, &question, found)
     }
@@ -123,18 +127,18 @@ impl Kernel {
         Ok(deserialize(&Node::root(&parsed(&self.package(id)?.origin)?))?)
     }
 
-    fn question(&self, ask: Ask<'_>, subject: &Subject) -> Result<Question, KernelError> {
+    fn question(&self, ask: Ask<'_>, basis: &Basis) -> Result<Question, KernelError> {
         let masker = &self.settings.masker;
         match ask {
-            Ask::Evaluate(submission) => Question::new(submission, None, subject, masker),
-            Ask::Decide(submission, action) => Question::new(submission, Some(action), subject, masker),
+            Ask::Evaluate(submission) => Question::new(submission, None, basis, masker),
+            Ask::Decide(submission, action) => Question::new(submission, Some(action), basis, masker),
             Ask::Replay(id) => {
                 let original = parsed(&self.package(id)?.text)?;
                 let original = Node::root(&original);
                 let question = Question::new(
                     &Submission::of_package(&original.required("request")?)?,
                     None,
-                    subject,
+                    basis,
                     masker,
                 )?;
                 Ok(Question { replay_of: Some(Original::of_package(&original)?), ..question })
@@ -149,7 +153,7 @@ impl Kernel {
         basis: &Basis,
         substrate: &Substrate,
         question: &Question,
-        (findings, names): (Vec<Finding>, Names),
+        (findings, names): (Checked, Names),
     ) -> Result<Prepared<'_, Adjudicated>, KernelError> {
         let judgement = Judgement::new(question, Grounds::of(&basis.policy, substrate), findings, names);
         let key = self.ledger.drafting_key()?;
@@ -183,7 +187,13 @@ impl Adjudicated {
 impl Basis {
     pub(crate) fn new(origin: Origin, policy: Policy) -> Result<Self, KernelError> {
         let policy_input = Arc::new(loaded(InputKind::Policy, policy.hash(), policy.document())?);
-        Ok(Self { subject: Subject::default(), origin, policy, policy_input })
+        Ok(Self {
+            subject: Subject::default(),
+            origin,
+            policy,
+            policy_input,
+            addresses: Addresses::default(),
+        })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use onus_claims::Finding;
-use onus_json::{Digest, Fault, Node};
+use onus_claims::Checked;
+use onus_json::{Digest, Fault, Members, Node};
 use onus_ledger::{Masker, Principal};
 use onus_rules::{Disposition, Names};
 use serde_json::{Value, json};
@@ -43,7 +43,7 @@ impl Standalone {
 
     /// The `result` that an instance would record, with the identity that gave it.
     pub fn answer(&self, submission: &Submission, action: Option<&Action>) -> Result<Value, KernelError> {
-        let question = Question::new(submission, action, &self.domain.basis.subject, &self.masker)?;
+        let question = Question::new(submission, action, &self.domain.basis, &self.masker)?;
         let (substrate, (findings, names)) = self.domain.find(&question)?;
         let stated = [("substrate_identity", json!(substrate.digest)), ("rule_names", json!(names))];
         let judgement =
@@ -60,17 +60,18 @@ impl Relay {
 
     /// The JSON to post there.
     pub fn body(&self) -> String {
-        match &self.0.proposal {
-            Some(proposal) => with(json!(proposal), [("text", json!(self.0.text))]).to_string(),
-            None => json!({"candidate_text": self.0.text}).to_string(),
-        }
+        let body = match &self.0.proposal {
+            Some(proposal) => with(json!(proposal), [("text", json!(self.0.text))]),
+            None => json!({"candidate_text": self.0.text}),
+        };
+        json!(body.and_some("question", self.0.question.as_ref())).to_string()
     }
 }
 
 impl Kernel {
     /// Masks `ask` for `deployed`.
     pub fn relay(&self, deployed: &Deployed, ask: Ask<'_>) -> Result<Relay, KernelError> {
-        let question = self.question(ask, &deployed.basis.subject)?;
+        let question = self.question(ask, &deployed.basis)?;
         if question.sources.is_some() {
             return Err(KernelError::Refused(
                 "a deployment decides on its own sources, and takes no others".to_owned(),
@@ -110,8 +111,10 @@ impl Kernel {
     }
 }
 
-fn read_reply(reply: &Node<'_>) -> Result<(Disposition, (Vec<Finding>, Names)), Fault> {
-    let claims = reply.optional("evidence").as_ref().unwrap_or(reply).required("claims")?;
-    let found = (deserialize(&claims)?, deserialize(&reply.required("rule_names")?)?);
+fn read_reply(reply: &Node<'_>) -> Result<(Disposition, (Checked, Names)), Fault> {
+    let found = (
+        deserialize(reply.optional("evidence").as_ref().unwrap_or(reply))?,
+        deserialize(&reply.required("rule_names")?)?,
+    );
     Ok((deserialize(&reply.required("decision")?)?, found))
 }

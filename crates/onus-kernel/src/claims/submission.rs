@@ -2,19 +2,25 @@
 
 use std::path::Path;
 
-use onus_claims::{Format, KnowledgeBase, Source, Vocabulary};
+use onus_claims::{Answer, Format, KnowledgeBase, Source, Vocabulary};
+use onus_documents::Kind;
 use onus_json::{Digest, Fault, Node};
-use onus_ledger::{Masked, Masker};
+use onus_ledger::{Addresses, Masked, Masker};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Expectation, Original, PackageId};
-use crate::{FileFault, KernelError, deserialize, domain::source_format, read_text};
+use super::{Basis, Expectation, Original, PackageId};
+use crate::{
+    FileFault, KernelError, deserialize,
+    domain::{SourceFile, masked_source},
+};
 
 /// The most text that one decision checks. Its `facts_input` and its expectations may each be as large.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 /// The most that the sources of one request may hold together.
 pub const MAX_SOURCE_BYTES: usize = 4 << 20;
+/// The longest question.
+pub const MAX_QUESTION_BYTES: usize = 64 << 10;
 const MAX_NAME_BYTES: usize = 1024;
 
 /// What is asked of a domain or a deployment.
@@ -35,6 +41,8 @@ pub enum Ask<'a> {
 pub struct Submission {
     /// The text.
     pub text: String,
+    /// What it replies to. This gives meaning to "yes" and to a bare value, and is no evidence.
+    pub question: Option<String>,
     /// The passages to check it against, in place of the domain's own sources.
     pub sources: Option<Vec<InlineSource>>,
     /// What its claims should receive.
@@ -44,10 +52,13 @@ pub struct Submission {
 /// A passage that comes with a request.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct InlineSource {
-    /// What citations call it. One that ends in `.md` is read as Markdown, and in `.csv` as a table.
+    /// What citations call it. Its extension says how it is read; without one, its text does.
     pub name: String,
     /// The passage.
     pub text: String,
+    /// The digest of the PDF, Word, Excel or HTML file that the passage was extracted from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_sha256: Option<Digest>,
 }
 
 /// An action that someone wants to take.
@@ -66,6 +77,8 @@ pub struct Action {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Question {
     pub(crate) text: Masked<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) question: Option<Masked<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) sources: Option<Vec<InlineSource>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -112,9 +125,9 @@ impl Submission {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Reads `{text, sources?, expectations?}`. A source is its text, or `{name, text}`.
+    /// Reads `{text, question?, sources?, expectations?}`. A source is its text, or `{name, text}`.
     pub fn read(request: &Node<'_>) -> Result<Self, Fault> {
-        request.only_keys(&["text", "sources", "expectations"])?;
+        request.only_keys(&["text", "question", "sources", "expectations"])?;
         Self::read_with_text_at("text", request)
     }
 
@@ -124,16 +137,21 @@ impl Submission {
 
     fn read_with_text_at(key: &str, request: &Node<'_>) -> Result<Self, Fault> {
         let source = |(index, source): (usize, Node<'_>)| match source.value() {
-            Value::String(text) => {
-                Ok(InlineSource { name: format!("source {}", index + 1), text: text.clone() })
+            Value::String(text) => Ok(InlineSource {
+                name: format!("source {}", index + 1),
+                text: text.clone(),
+                file_sha256: None,
+            }),
+            Value::Object(_) => {
+                source.only_keys(&["name", "text", "file_sha256"]).and_then(|()| deserialize(&source))
             }
-            Value::Object(_) => source.only_keys(&["name", "text"]).and_then(|()| deserialize(&source)),
             _ => Err(source.expected("a string, or an object with a name and a text")),
         };
         let sources = request.optional("sources").map(|list| list.items()?.enumerate().map(source).collect());
         let expectations = request.optional("expectations").map(|list| list.list(Expectation::read));
         Ok(Self {
             text: request.required(key)?.string()?.to_owned(),
+            question: request.optional("question").map(|question| deserialize(&question)).transpose()?,
             sources: sources.transpose()?,
             expectations: expectations.transpose()?.unwrap_or_default(),
         })
@@ -141,13 +159,29 @@ impl Submission {
 }
 
 impl InlineSource {
-    /// Reads a file of prose or a fact table. Citations give its name without its folder.
+    /// Reads a document, a table or a record. Citations give its name without its folder.
     pub fn read(file: &Path) -> Result<Self, FileFault> {
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if file.extension().is_some() && source_format(&name).is_none() {
-            return Err(FileFault::new(file, "a source is a .md, .txt or .csv file"));
+        if file.extension().is_some() && Format::of_file(&name).is_none() {
+            return Err(FileFault::new(
+                file,
+                "a source is a .md, .txt, .pdf, .docx, .html, .csv, .xlsx or .json file",
+            ));
         }
-        Ok(Self { name, text: read_text(file, MAX_SOURCE_BYTES)? })
+        let SourceFile { text, original } = SourceFile::read(file, MAX_SOURCE_BYTES)?;
+        Ok(Self { name, text, file_sha256: original })
+    }
+
+    /// A page that came as HTML is extracted first.
+    fn masked(&self, masker: &Masker, addresses: &mut Addresses) -> Result<Self, KernelError> {
+        let name = masker.text(&self.name).into_inner();
+        let is_page = self.file_sha256.is_none() && Kind::of_file(&name) == Some(Kind::Html);
+        let page =
+            is_page.then(|| SourceFile::of(Path::new(&name), self.text.clone().into_bytes())).transpose();
+        let page = page.map_err(|fault| KernelError::Refused(fault.to_string()))?;
+        let (text, file_sha256) =
+            page.as_ref().map_or((&self.text, self.file_sha256), |it| (&it.text, it.original));
+        Ok(Self { text: masked_source(text, masker, addresses), name, file_sha256 })
     }
 }
 
@@ -178,33 +212,37 @@ impl Action {
 }
 
 impl Question {
-    pub(super) fn new(
+    pub(crate) fn new(
         submission: &Submission,
         action: Option<&Action>,
-        subject: &Subject,
+        basis: &Basis,
         masker: &Masker,
     ) -> Result<Self, KernelError> {
-        let Submission { text, sources, expectations } = submission;
+        let Submission { text, question, sources, expectations } = submission;
         let source_bytes = sources.iter().flatten().map(|source| source.name.len() + source.text.len());
         within("the text", text.len(), MAX_TEXT_BYTES)?;
+        within("the question", question.as_ref().map_or(0, String::len), MAX_QUESTION_BYTES)?;
         within("the sources' text", source_bytes.sum(), MAX_SOURCE_BYTES)?;
         within(
             "the expectations' text",
             expectations.iter().map(|it| it.claim().len()).sum(),
             MAX_TEXT_BYTES,
         )?;
-        let masked = |source: &InlineSource| InlineSource {
-            name: masker.text(&source.name).into_inner(),
-            text: masker.text(&source.text).into_inner(),
-        };
+        let mut own = Addresses::default();
+        let mask_all =
+            |sources: &Vec<InlineSource>| sources.iter().map(|it| it.masked(masker, &mut own)).collect();
+        let sources: Option<Vec<_>> =
+            sources.as_ref().map(mask_all).map_or(Ok(None), |it: Result<_, _>| it.map(Some))?;
+        let addresses = if sources.is_some() { &own } else { &basis.addresses };
         Ok(Self {
-            text: masker.text(text),
-            sources: sources.as_ref().map(|sources| sources.iter().map(masked).collect()),
+            text: masker.claim(text, addresses),
+            question: question.as_deref().map(|question| masker.claim(question, addresses)),
+            sources,
             expectations: expectations.iter().map(|expectation| expectation.masked(masker)).collect(),
             replay_of: None,
             stated_identity: None,
             proposal: action.map(|action| action.masked(masker)).transpose()?,
-            subject: subject.clone(),
+            subject: basis.subject.clone(),
         })
     }
 
@@ -213,14 +251,14 @@ impl Question {
         self.subject.deployment.as_ref().map(|_| self.stated_identity != Some(identity))
     }
 
+    pub(crate) fn answer(&self) -> Answer<'_> {
+        Answer { text: &self.text, question: self.question.as_deref().map(String::as_str) }
+    }
+
     /// What the request's own sources say, if it has any.
     pub(crate) fn ground_sources(&self) -> Result<Option<KnowledgeBase>, KernelError> {
         let Some(sources) = &self.sources else { return Ok(None) };
-        let source = |InlineSource { name, text }: &InlineSource| Source {
-            name: name.clone(),
-            format: source_format(name).unwrap_or(Format::Text),
-            text: text.clone(),
-        };
+        let source = |source: &InlineSource| Source::new(&source.name, &source.text);
         let grounding =
             onus_claims::ground(&sources.iter().map(source).collect::<Vec<_>>(), &Vocabulary::default());
         Ok(Some(grounding.map_err(|error| KernelError::Refused(error.to_string()))?.knowledge_base))

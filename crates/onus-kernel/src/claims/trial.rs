@@ -30,7 +30,7 @@ impl Kernel {
             policy.warnings().iter().cloned().chain(unknown).map(|it| document.locate(&it)).collect();
         let result = ask.map(|ask| {
             let domain = domain?;
-            let question = self.question(ask, &domain.basis.subject)?;
+            let question = self.question(ask, &domain.basis)?;
             let (substrate, (findings, _)) = domain.find(&question)?;
             let (names, _) = resolve_names(&policy, domain.knowledge()?);
             Ok::<_, KernelError>(json!(

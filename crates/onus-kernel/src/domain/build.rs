@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    DomainFiles,
+    DomainFiles, SourceFile,
     files::VOCABULARY,
     identity::{AuthoredInputs, Engine},
 };
@@ -33,8 +33,11 @@ pub(crate) struct Knowledge {
 }
 
 impl Knowledge {
-    pub(crate) fn from_bytes(bytes: Vec<u8>) -> Result<Self, LoadError> {
-        Ok(Self { base: KnowledgeBase::from_bytes(&bytes)?, digest: Digest::of(&bytes), bytes })
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
+        // An earlier format is converted, and an identity must name what really decides.
+        let base = KnowledgeBase::from_bytes(bytes)?;
+        let bytes = base.to_bytes();
+        Ok(Self { base, digest: Digest::of(&bytes), bytes })
     }
 }
 
@@ -47,9 +50,10 @@ struct Header {
     report: Report,
 }
 
-/// Gives the build that is kept in the file `cache` if it is of these inputs, and else makes one.
+/// Gives the build that is kept in the file `cache` if it is of these inputs, and else makes one of the
+/// `masked` files.
 pub(super) fn build(
-    files: &DomainFiles,
+    masked: &DomainFiles,
     inputs: &AuthoredInputs,
     masker: &Masker,
     cache: Option<&Path>,
@@ -59,18 +63,14 @@ pub(super) fn build(
     if let Some((knowledge, report)) = cache.and_then(|cache| kept(cache, key)) {
         return Ok((knowledge, Build { reused: true, report }));
     }
-    let vocabulary = files.get(VOCABULARY).map(|text| Vocabulary::parse(&masker.text(text))).transpose();
-    let vocabulary = vocabulary.map_err(FileFault::of(&files.path(VOCABULARY)))?.unwrap_or_default();
-    let masked = |(name, format, text)| Source {
-        name: masker.text(name).into_inner(),
-        format,
-        text: masker.text(text).into_inner(),
-    };
-    let sources: Vec<_> = files.sources().map(masked).collect();
+    let vocabulary = masked.get(VOCABULARY).map(Vocabulary::parse).transpose();
+    let vocabulary = vocabulary.map_err(FileFault::of(&masked.path(VOCABULARY)))?.unwrap_or_default();
+    let source = |(name, file): (&str, &SourceFile)| Source::new(name, &file.text);
+    let sources: Vec<_> = masked.sources().map(source).collect();
     progress.begin("grounding", sources.iter().map(|source| source.text.len() as u64).sum());
     let grounding = onus_claims::ground_with(&sources, &vocabulary, &|bytes| progress.advance(bytes));
     progress.end();
-    let grounding = grounding.map_err(FileFault::of(files.root()))?;
+    let grounding = grounding.map_err(FileFault::of(masked.root()))?;
 
     let (base, report) = (grounding.knowledge_base, grounding.report);
     let bytes = base.to_bytes();
@@ -89,6 +89,6 @@ fn kept(cache: &Path, key: Digest) -> Option<(Knowledge, Report)> {
     let header: Vec<u8> = bytes.drain(..=bytes.iter().position(|&byte| byte == b'\n')?).collect();
     let header = serde_json::from_slice::<Header>(&header).ok().filter(|header| header.key == key)?;
     let knowledge =
-        Knowledge::from_bytes(bytes).ok().filter(|knowledge| knowledge.digest == header.kb_sha256)?;
+        Knowledge::from_bytes(&bytes).ok().filter(|knowledge| knowledge.digest == header.kb_sha256)?;
     Some((knowledge, header.report))
 }

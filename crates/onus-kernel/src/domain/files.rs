@@ -6,11 +6,12 @@ use std::{
 };
 
 use onus_claims::{Format, KnowledgeBase};
-use onus_ledger::Masker;
+use onus_ledger::{Addresses, Masker};
 use onus_rules::Policy;
 use walkdir::WalkDir;
 
-use crate::{Document, FileFault, claims::resolve_names, read_text};
+use super::{SourceFile, masked_source};
+use crate::{Document, FileFault, claims::resolve_names};
 
 /// The most text that a domain's files may hold together.
 pub const MAX_DOMAIN_BYTES: usize = 64 << 20;
@@ -28,7 +29,7 @@ pub(super) const READER: &str = "reader.toml";
 pub struct DomainFiles {
     /// What a message calls the domain's folder.
     root: PathBuf,
-    texts: BTreeMap<String, String>,
+    texts: BTreeMap<String, SourceFile>,
     bytes: usize,
     passed_over: Vec<FileFault>,
 }
@@ -57,13 +58,13 @@ impl DomainFiles {
                 None if !entry.file_type().is_file() => {
                     return Err(FileFault::new(path, "this is not a file"));
                 }
-                None => files.add(name, read_text(path, MAX_DOMAIN_BYTES)?)?,
+                None => files.add(name, SourceFile::read(path, MAX_DOMAIN_BYTES)?)?,
             }
         }
         if files.has_sources() {
             return Ok(files);
         }
-        let cause = "this is not a domain: it has no .md or .txt file in corpus/ and no .csv file in facts/";
+        let cause = "this is not a domain: it has no document in corpus/ and no table in facts/";
         let unread = files.passed_over.iter().filter(|fault| fault.cause.starts_with(NOT_A_SOURCE));
         Err(FileFault::new(
             folder,
@@ -72,7 +73,10 @@ impl DomainFiles {
     }
 
     /// Files that came by their paths within a domain. One that would not be read is refused.
-    pub(crate) fn uploaded(texts: BTreeMap<String, String>) -> Result<Self, FileFault> {
+    pub(crate) fn uploaded<T>(
+        texts: impl IntoIterator<Item = (String, T)>,
+        read: impl Fn(&Path, T) -> Result<SourceFile, FileFault>,
+    ) -> Result<Self, FileFault> {
         let mut files = Self::empty(Path::new(""));
         for (path, text) in texts {
             let name = spelled_as_documented(&path.replace('\\', "/"));
@@ -91,19 +95,33 @@ impl DomainFiles {
                 Some(cause) => {
                     return Err(FileFault::new(Path::new(&format!("{path:.MAX_PATH_BYTES$}")), cause));
                 }
-                None => files.add(name, text)?,
+                None => files.add(name, read(Path::new(&path), text)?)?,
             }
         }
         Ok(files)
     }
 
     /// The files as an instance stores them: masked, and without the policy.
-    pub(crate) fn for_storage(&self, masker: &Masker) -> Result<Self, FileFault> {
+    pub(crate) fn for_storage(&self, masker: &Masker, addresses: &mut Addresses) -> Result<Self, FileFault> {
         let mut stored = Self::empty(&self.root);
-        for (name, text) in self.iter().filter(|&(name, _)| name != POLICY) {
-            stored.add(masker.text(name).into_inner(), masker.text(text).into_inner())?;
+        for (name, file) in self.iter().filter(|&(name, _)| name != POLICY) {
+            let text = match holds_sources(name) {
+                true => masked_source(&file.text, masker, addresses),
+                false => masker.text(&file.text).into_inner(),
+            };
+            stored.add(masker.text(name).into_inner(), SourceFile { text, original: file.original })?;
         }
         Ok(stored)
+    }
+
+    /// Stored files under today's settings. What only these mask gets no number, since no table would keep it.
+    pub(crate) fn masked_again(&self, masker: &Masker) -> Result<Self, FileFault> {
+        let mut masked = Self::empty(&self.root);
+        for (name, file) in self.iter() {
+            let text = masker.text(&file.text).into_inner();
+            masked.add(masker.text(name).into_inner(), SourceFile { text, original: file.original })?;
+        }
+        Ok(masked)
     }
 
     pub(crate) fn has_sources(&self) -> bool {
@@ -133,17 +151,17 @@ impl DomainFiles {
     }
 
     /// Each file's path within the domain, and its text.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.texts.iter().map(|(name, text)| (name.as_str(), text.as_str()))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &SourceFile)> {
+        self.texts.iter().map(|(name, text)| (name.as_str(), text))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.texts.get(name).map(String::as_str)
+        self.texts.get(name).map(|file| file.text.as_str())
     }
 
-    /// The prose and the tables.
-    pub(super) fn sources(&self) -> impl Iterator<Item = (&str, Format, &str)> {
-        self.iter().filter_map(|(name, text)| Some((name, source_format(name)?, text)))
+    /// The documents and the tables.
+    pub(super) fn sources(&self) -> impl Iterator<Item = (&str, &SourceFile)> {
+        self.iter().filter(|(name, _)| holds_sources(name))
     }
 
     /// What a message calls the file `name`.
@@ -159,7 +177,7 @@ impl DomainFiles {
         Self { root: root.to_owned(), texts: BTreeMap::new(), bytes: 0, passed_over: Vec::new() }
     }
 
-    fn add(&mut self, name: String, text: String) -> Result<(), FileFault> {
+    fn add(&mut self, name: String, file: SourceFile) -> Result<(), FileFault> {
         let path = self.path(&format!("{name:.MAX_PATH_BYTES$}"));
         if name.len() > MAX_PATH_BYTES {
             return Err(FileFault::new(
@@ -167,14 +185,14 @@ impl DomainFiles {
                 format!("a path within a domain is at most {MAX_PATH_BYTES} bytes"),
             ));
         }
-        self.bytes += text.len();
+        self.bytes += file.text.len();
         if self.bytes > MAX_DOMAIN_BYTES || self.texts.len() == MAX_DOMAIN_FILES {
             let limit = MAX_DOMAIN_BYTES >> 20;
             let cause =
                 format!("this takes the domain past its limit of {MAX_DOMAIN_FILES} files and {limit} MiB");
             return Err(FileFault::new(&path, cause));
         }
-        match self.texts.insert(name, text) {
+        match self.texts.insert(name, file) {
             Some(_) => {
                 Err(FileFault::new(&path, "two files have this name, but for letter case or what is masked"))
             }
@@ -183,27 +201,17 @@ impl DomainFiles {
     }
 }
 
-/// How a source called `name` is read, by its extension.
-pub(crate) fn source_format(name: &str) -> Option<Format> {
-    match Path::new(name).extension()?.to_str()?.to_lowercase().as_str() {
-        "md" | "markdown" => Some(Format::Markdown),
-        "txt" => Some(Format::Text),
-        "csv" | "tsv" => Some(Format::Table),
-        _ => None,
-    }
-}
-
-const NOT_A_SOURCE: &str = "not read: corpus/ holds .md and .txt files, and facts/ holds .csv files";
+const NOT_A_SOURCE: &str = "not read: corpus/ holds .md, .txt, .pdf, .docx, .html, .csv, .xlsx and .json files, and facts/ holds tables";
 
 fn why_not_read(name: &str) -> Option<&'static str> {
-    match (name.split_once('/'), source_format(name)) {
-        (Some(("corpus", _)), Some(Format::Markdown | Format::Text))
-        | (Some(("facts", _)), Some(Format::Table)) => None,
-        (None, None) if [VOCABULARY, CURRICULUM, POLICY, READER].contains(&name) => None,
-        (Some(_), _) | (None, Some(_)) => Some(NOT_A_SOURCE),
-        (None, None) => Some(
+    match (name.split_once('/'), Format::of_file(name)) {
+        (Some(("corpus", _)), Some(_))
+        | (Some(("facts", _)), Some(Format::Table | Format::Sheets | Format::Record)) => None,
+        (None, _) if [VOCABULARY, CURRICULUM, POLICY, READER].contains(&name) => None,
+        (None, None | Some(Format::Record)) => Some(
             "not read: a domain holds corpus/, facts/, vocabulary.toml, curriculum.jsonl, policy.json and reader.toml",
         ),
+        _ => Some(NOT_A_SOURCE),
     }
 }
 

@@ -98,7 +98,7 @@ pub(crate) fn load(folder: &Path, origin: Origin, masker: &Masker) -> Result<Dom
     let document = Document::json(&path(POLICY), read_text(&path(POLICY), Document::MAX_BYTES)?)?;
     let policy = document.policy(masker)?;
     let bytes = fs::read(path(KNOWLEDGE)).map_err(FileFault::of(&path(KNOWLEDGE)))?;
-    let knowledge = Knowledge::from_bytes(bytes).map_err(FileFault::of(&path(KNOWLEDGE)))?;
+    let knowledge = Knowledge::from_bytes(&bytes).map_err(FileFault::of(&path(KNOWLEDGE)))?;
     let reader = frozen.reader.as_ref().map(|reader| {
         let thresholds =
             deserialize(&Node::root(&reader.thresholds)).map_err(FileFault::of(&path(IDENTITY)))?;

@@ -6,7 +6,7 @@ use std::{
     fs::File,
     io::BufReader,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, LazyLock, OnceLock},
 };
 
 use onus_json::{Digest, package_form};
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    DomainFiles, LoadedReader,
+    DomainFiles, LoadedReader, SourceFile,
     files::{CURRICULUM, VOCABULARY},
 };
 use crate::{
@@ -24,6 +24,8 @@ use crate::{
 };
 
 const FORMAT: &str = "earl-substrate-identity/1";
+
+static SUPPORT_MODEL: LazyLock<Digest> = LazyLock::new(|| Digest::of(onus_claims::SUPPORT_MODEL));
 
 /// The record whose digest is a substrate identity. It holds no time, path or host name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +38,9 @@ pub(crate) struct Identity {
     /// The reader's files, by name.
     pub(crate) checkpoint_files: BTreeMap<String, Digest>,
     pub(crate) reader: Option<ReaderIdentity>,
+    /// The digest of the weights that give `support`. `onus-claims/1` had none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    support_model_sha256: Option<Digest>,
     pub(crate) policy_hash: Digest,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) inputs: Option<AuthoredInputs>,
@@ -97,6 +102,7 @@ impl Identity {
             kb_sha256: None,
             checkpoint_files: reader.map(|reader| reader.digests.clone()).unwrap_or_default(),
             reader: reader.map(LoadedReader::identity).transpose()?,
+            support_model_sha256: Some(*SUPPORT_MODEL),
             policy_hash,
             inputs: None,
         })
@@ -109,6 +115,7 @@ impl Identity {
     /// Whether this build of Onus gives the verdicts that the identity's engine gives.
     pub(crate) fn has_our_semantics(&self) -> bool {
         self.engine.semantics_version == onus_claims::SEMANTICS_VERSION
+            && self.support_model_sha256 == Some(*SUPPORT_MODEL)
             && self
                 .reader
                 .as_ref()
@@ -149,7 +156,10 @@ impl Engine {
 
 impl AuthoredInputs {
     pub(super) fn of(files: &DomainFiles, masker: &Masker) -> Self {
-        let source = |(name, _, text)| AuthoredSource { file: masker.text(name), sha256: Digest::of(text) };
+        let source = |(name, file): (&str, &SourceFile)| AuthoredSource {
+            file: masker.text(name),
+            sha256: file.original.unwrap_or_else(|| Digest::of(&file.text)),
+        };
         Self {
             vocabulary: files.get(VOCABULARY).map(Digest::of),
             curriculum: files.get(CURRICULUM).map(Digest::of),

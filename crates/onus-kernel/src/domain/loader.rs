@@ -7,7 +7,7 @@ use std::{
 };
 
 use onus_json::Digest;
-use onus_ledger::Masker;
+use onus_ledger::{Addresses, Masker};
 use onus_reader::ModelFiles;
 use onus_rules::Policy;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use super::{
     files::{CURRICULUM, READER},
     frozen,
     identity::AuthoredInputs,
-    reader::ReaderChoice,
+    reader::{NO_READER, ReaderChoice},
 };
 use crate::{Document, Expectation, FileFault, KernelError, Progress, Settings, claims::Basis};
 
@@ -27,6 +27,7 @@ use crate::{Document, Expectation, FileFault, KernelError, Progress, Settings, c
 pub struct Loader {
     builds: PathBuf,
     masker: Masker,
+    default_reader: String,
     /// By model and revision. Domains share them, and a new policy does not load one again.
     readers: Mutex<HashMap<(String, Option<String>), LoadedReader>>,
 }
@@ -52,19 +53,21 @@ impl Loader {
         Self {
             builds: settings.folder.join("builds"),
             masker: settings.masker.clone(),
+            default_reader: settings.default_reader.clone(),
             readers: Mutex::default(),
         }
     }
 
     /// Loads the domain or frozen package in `folder`. With none, the domain has the default policy
-    /// and decides only requests that bring their sources. `reader` names a model, or its folder, to
-    /// use in place of any that the domain names.
+    /// and reader, and decides only requests that bring their sources. `reader` names a model, its folder
+    /// or `none`, to use in place of any that the domain has.
     pub fn load(
         &self,
         folder: Option<&Path>,
         reader: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<Domain, KernelError> {
+        let reader = reader.or(folder.is_none().then_some(self.default_reader.as_str()));
         let chosen = reader.map(|model| ReaderChoice::of(model, Path::new("")));
         let mut origin =
             Origin { reader: chosen.as_ref().map(|chosen| chosen.model.clone()), ..Origin::default() };
@@ -88,18 +91,23 @@ impl Loader {
         let files = DomainFiles::read(folder)?;
         let (document, policy) = files.policy(&self.masker)?;
         let cache = self.builds.join(format!("{:.32}", Digest::of(whole.as_os_str().as_encoded_bytes())));
-        let Built { checkpoint, knowledge, build } = self.ground(&files, chosen, Some(&cache), progress)?;
+        let mut addresses = Addresses::default();
+        let masked = files.for_storage(&self.masker, &mut addresses)?;
+        let Built { checkpoint, knowledge, build } =
+            self.ground(&files, &masked, chosen, Some(&cache), progress)?;
         let warnings = files.warnings(&document, &policy, &knowledge.base);
         let mut domain = self.assemble(origin, policy, checkpoint, knowledge)?;
+        domain.basis.addresses = addresses;
         domain.basis.subject.domain_name =
             whole.file_name().map(|name| self.masker.text(&name.to_string_lossy()));
         Ok(Domain { build: Some(build), warnings, ..domain })
     }
 
-    /// Reads all of `files` but the policy. It fails unless the result can be assembled.
+    /// Reads all of `files` but the policy, and grounds their `masked` form. It fails unless the result can be assembled.
     pub(crate) fn ground(
         &self,
         files: &DomainFiles,
+        masked: &DomainFiles,
         chosen: Option<ReaderChoice>,
         cache: Option<&Path>,
         progress: &dyn Progress,
@@ -117,7 +125,7 @@ impl Loader {
         self.reader(reader.as_ref())?;
 
         let inputs = AuthoredInputs::of(files, &self.masker);
-        let (knowledge, build) = build(files, &inputs, &self.masker, cache, progress)?;
+        let (knowledge, build) = build(masked, &inputs, &self.masker, cache, progress)?;
         let curriculum = curriculum.iter().map(|expectation| expectation.masked(&self.masker)).collect();
         Ok(Built {
             checkpoint: Checkpoint { kb_sha256: knowledge.digest, inputs, curriculum, reader },
@@ -138,7 +146,10 @@ impl Loader {
     }
 
     fn reader(&self, choice: Option<&ReaderChoice>) -> Result<Option<LoadedReader>, KernelError> {
-        let Some(ReaderChoice { model, revision, thresholds }) = choice else { return Ok(None) };
+        let Some(ReaderChoice { model, revision, thresholds }) = choice.filter(|it| it.model != NO_READER)
+        else {
+            return Ok(None);
+        };
         let (mut readers, key) =
             (self.readers.lock().unwrap_or_else(PoisonError::into_inner), (model.clone(), revision.clone()));
         if !readers.contains_key(&key) {

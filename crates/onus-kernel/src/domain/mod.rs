@@ -6,11 +6,13 @@ pub(crate) mod frozen;
 mod identity;
 mod loader;
 mod reader;
+mod source_file;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::OnceLock};
 
-use onus_claims::{Fact, Finding, KnowledgeBase};
+use onus_claims::{Checked, FULL_SUPPORT, Fact, KnowledgeBase};
 use onus_json::Digest;
+use onus_ledger::Masker;
 use onus_rules::{Names, Policy};
 use serde::{Deserialize, Serialize};
 
@@ -18,16 +20,18 @@ pub use self::{
     build::Build,
     files::{DomainFiles, MAX_DOMAIN_BYTES},
     loader::Loader,
+    source_file::MAX_FILE_BYTES,
 };
 pub(crate) use self::{
     build::Knowledge,
-    files::{MAX_DOMAIN_FILES, source_format},
+    files::MAX_DOMAIN_FILES,
     identity::{Identity, Scope, Substrate},
     loader::{Built, Checkpoint},
     reader::LoadedReader,
+    source_file::{SourceFile, masked_source},
 };
 use crate::{
-    Expectation, ExpectationSummary, FileFault, KernelError, Progress,
+    Expectation, ExpectationSummary, FileFault, KernelError, Progress, Submission,
     claims::{Basis, Question, find, resolve_names},
 };
 
@@ -104,25 +108,31 @@ impl Domain {
         let mut claims = Vec::new();
         progress.begin("testing", texts.len() as u64);
         for text in texts {
-            claims.extend(self.policy().evaluate(find(text, knowledge, reader)?, self.names()?).claims);
+            claims
+                .extend(self.policy().evaluate(find(text.into(), knowledge, reader)?, self.names()?).claims);
             progress.advance(1);
         }
         progress.end();
         Ok(ExpectationSummary::of(&self.curriculum, &claims))
     }
 
+    /// The `support` of a text's weakest claim: the highest `min_support` that passes it. Nothing is recorded.
+    pub fn weakest_support(&self, submission: &Submission, masker: &Masker) -> Result<u16, KernelError> {
+        let (_, (Checked { claims, skipped }, _)) =
+            self.find(&Question::new(submission, None, &self.basis, masker)?)?;
+        let idle = skipped.iter().flatten().map(|_| FULL_SUPPORT);
+        Ok(claims.iter().filter_map(|claim| claim.support).chain(idle).min().unwrap_or(0))
+    }
+
     /// The claims engine's part of `question`, and the substrate that it was found on.
-    pub(crate) fn find(
-        &self,
-        question: &Question,
-    ) -> Result<(&Substrate, (Vec<Finding>, Names)), KernelError> {
+    pub(crate) fn find(&self, question: &Question) -> Result<(&Substrate, (Checked, Names)), KernelError> {
         let inline = question.ground_sources()?;
         let (knowledge, substrate, names) = match &inline {
             Some(knowledge) => (knowledge, &self.inline, resolve_names(self.policy(), knowledge).0),
             None => (self.knowledge()?, &self.grounded()?.1, self.names()?.clone()),
         };
         let reader = self.reader.as_ref().map(LoadedReader::as_reader);
-        Ok((substrate, (find(&question.text, knowledge, reader)?, names)))
+        Ok((substrate, (find(question.answer(), knowledge, reader)?, names)))
     }
 
     fn names(&self) -> Result<&Names, KernelError> {

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::identity::ReaderIdentity;
 use crate::{KernelError, deserialize};
 
+/// In place of a model's name.
+pub(super) const NO_READER: &str = "none";
+
 /// What `reader.toml` says.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ReaderChoice {
@@ -30,7 +33,7 @@ pub(crate) struct LoadedReader {
 impl ReaderChoice {
     /// A `model` that is a folder is looked for in `base`, and then known by its whole path.
     pub(super) fn of(model: &str, base: &Path) -> Self {
-        let folder = base.join(model).canonicalize().ok().filter(|path| path.is_dir());
+        let folder = base.join(model).canonicalize().ok().filter(|path| path.is_dir() && model != NO_READER);
         let model = folder.map_or_else(|| model.to_owned(), |folder| folder.to_string_lossy().into_owned());
         Self { model, revision: None, thresholds: Thresholds::default() }
     }

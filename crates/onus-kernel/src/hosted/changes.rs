@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use onus_json::{Digest, Node};
-use onus_ledger::Principal;
+use onus_ledger::{Addresses, Principal, random_id};
 use onus_rules::Policy;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -11,13 +11,13 @@ use utoipa::ToSchema;
 
 use super::{
     Administration, HostedDomain, PolicyVersion, StoredFile, check_name,
-    domains::{CHECKPOINTS, DOMAINS, FILE_LISTS, FILES, POLICIES},
+    domains::{ADDRESSES, CHECKPOINTS, DOMAINS, FILE_LISTS, FILES, POLICIES},
     register::key,
 };
 use crate::{
     Build, DomainFiles, Kernel, KernelError, MAX_DOMAIN_BYTES, Progress,
     claims::resolve_names,
-    domain::{Built, MAX_DOMAIN_FILES},
+    domain::{Built, MAX_DOMAIN_FILES, SourceFile},
     members::with,
 };
 
@@ -36,6 +36,13 @@ pub struct DomainBuilt {
     pub build: Build,
     /// What was obeyed or passed over, and is probably not meant.
     pub warnings: Vec<String>,
+}
+
+/// Files as they are to be stored, with the domain's table of personal data before and after them.
+struct Masked {
+    files: DomainFiles,
+    known: Option<Addresses>,
+    addresses: Addresses,
 }
 
 impl Kernel {
@@ -63,10 +70,10 @@ impl Kernel {
         &self,
         admin: Principal,
         reference: &str,
-        files: BTreeMap<String, String>,
+        files: BTreeMap<String, Vec<u8>>,
         keep_others: bool,
     ) -> Result<HostedDomain, KernelError> {
-        let files = DomainFiles::uploaded(files)?.for_storage(&self.settings.masker)?;
+        let files = self.masked_for(reference, &DomainFiles::uploaded(files, SourceFile::of)?)?;
         let reference = reference.to_owned();
         self.administer(admin, move |commit| {
             let mut domain = DOMAINS.find(commit.books.view(), &reference)?;
@@ -105,9 +112,18 @@ impl Kernel {
         let domain = DOMAINS.find(&*ledger, reference)?;
         let (prefix, policy) = (domain.key_of(""), domain.policy(&*ledger)?);
         let stored = FILES.list(&*ledger, &prefix)?.into_iter();
+        let listed = FILE_LISTS.get(&*ledger, &key(domain.id))?.unwrap_or_default();
         drop(ledger);
-        let files =
-            DomainFiles::uploaded(stored.map(|(key, text)| (key.replacen(&prefix, "", 1), text)).collect())?;
+        let files = DomainFiles::uploaded(
+            stored.map(|(key, text)| (key.replacen(&prefix, "", 1), text)),
+            |path, text| {
+                Ok(SourceFile {
+                    text,
+                    original: listed.get(&*path.to_string_lossy()).and_then(|it| it.file_sha256),
+                })
+            },
+        )?;
+
         if !files.has_sources() {
             return Err(KernelError::Conflict(format!(
                 "the domain {:?} has no sources to build",
@@ -115,7 +131,8 @@ impl Kernel {
             )));
         }
 
-        let built = self.loader.ground(&files, None, None, &())?;
+        let built =
+            self.loader.ground(&files, &files.masked_again(&self.settings.masker)?, None, None, &())?;
         let doubts = policy.warnings().iter().cloned().chain(resolve_names(&policy, &built.knowledge.base).1);
         let warnings = doubts.map(|fault| format!("policy: {fault}")).collect();
         self.commit_build(admin, built, warnings, move |commit| {
@@ -139,8 +156,8 @@ impl Kernel {
         check_name(name, masker)?;
         let authored = DomainFiles::read(folder)?;
         let (document, policy) = authored.policy(masker)?;
-        let files = authored.for_storage(masker)?;
-        let built = self.loader.ground(&files, None, None, progress)?;
+        let files = self.masked_for(name, &authored)?;
+        let built = self.loader.ground(&files.files, &files.files, None, None, progress)?;
         let warnings = authored.warnings(&document, &policy, &built.knowledge.base);
 
         let (name, policy) = (name.to_owned(), authored.has_policy().then_some(policy));
@@ -153,6 +170,17 @@ impl Kernel {
             policy.map(|policy| commit.put_policy(&mut domain, &policy)).transpose()?;
             Ok(domain)
         })
+    }
+
+    fn masked_for(&self, reference: &str, files: &DomainFiles) -> Result<Masked, KernelError> {
+        let ledger = self.ledger.snapshot()?;
+        let known = match DOMAINS.find(&*ledger, reference) {
+            Err(KernelError::NotFound(_)) => None,
+            found => ADDRESSES.get(&*ledger, &key(found?.id))?,
+        };
+        drop(ledger);
+        let mut addresses = known.clone().map_or_else(|| random_id().map(Addresses::salted), Ok)?;
+        Ok(Masked { files: files.for_storage(&self.settings.masker, &mut addresses)?, known, addresses })
     }
 
     fn commit_build(
@@ -199,13 +227,24 @@ impl Administration<'_, '_, '_> {
     fn put_files(
         &mut self,
         domain: &mut HostedDomain,
-        files: &DomainFiles,
+        Masked { files, known, addresses }: &Masked,
         keep_others: bool,
     ) -> Result<(), KernelError> {
+        if !addresses.is_empty() && known.as_ref() != Some(addresses) {
+            if ADDRESSES.get(self.books.view(), &key(domain.id))? != *known {
+                return Err(KernelError::Conflict(
+                    "its files changed during the upload; send them again".to_owned(),
+                ));
+            }
+            ADDRESSES.put(self.books, &key(domain.id), addresses)?;
+        }
         let old = FILE_LISTS.get(self.books.view(), &key(domain.id))?.unwrap_or_default();
         let mut new = if keep_others { old.clone() } else { BTreeMap::new() };
-        new.extend(files.iter().map(|(path, text)| {
-            (path.to_owned(), StoredFile { bytes: text.len(), sha256: Digest::of(text) })
+        new.extend(files.iter().map(|(path, SourceFile { text, original })| {
+            (
+                path.to_owned(),
+                StoredFile { bytes: text.len(), sha256: Digest::of(text), file_sha256: *original },
+            )
         }));
         if new.len() > MAX_DOMAIN_FILES
             || new.values().map(|file| file.bytes).sum::<usize>() > MAX_DOMAIN_BYTES
@@ -224,8 +263,8 @@ impl Administration<'_, '_, '_> {
             FILES.remove(self.books, &domain.key_of(path))?;
             changed.insert(path.as_str(), None);
         }
-        for (path, text) in files.iter().filter(|(path, _)| old.get(*path) != new.get(*path)) {
-            FILES.put(self.books, &domain.key_of(path), &text.to_owned())?;
+        for (path, file) in files.iter().filter(|(path, _)| old.get(*path) != new.get(*path)) {
+            FILES.put(self.books, &domain.key_of(path), &file.text)?;
             changed.insert(path, new.get(path).map(|file| file.sha256));
         }
         FILE_LISTS.put(self.books, &key(domain.id), &new)?;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use onus_json::Digest;
-use onus_ledger::{Shelf, Snapshot};
+use onus_ledger::{Addresses, Shelf, Snapshot};
 use onus_rules::Policy;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +23,8 @@ pub(super) const DOMAINS: Register<HostedDomain> = Register::new("domain");
 pub(super) const FILE_LISTS: Shelf<BTreeMap<String, StoredFile>> = Shelf::new("domain file lists");
 /// Masked text, by `<domain>/<path>`.
 pub(super) const FILES: Shelf<String> = Shelf::new("domain files");
+/// By domain. It only grows, so that a number means the same in every file and every build.
+pub(super) const ADDRESSES: Shelf<Addresses> = Shelf::new("domain addresses");
 /// By `<domain>/<version>`.
 pub(super) const POLICIES: Shelf<PolicyVersion> = Shelf::new("domain policies");
 /// By domain.
@@ -60,6 +62,9 @@ pub struct StoredFile {
     pub bytes: usize,
     /// Its digest, once masked.
     pub sha256: Digest,
+    /// The digest of the PDF, Word, Excel or HTML file that its text was extracted from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_sha256: Option<Digest>,
 }
 
 /// One version of a stored domain's policy.
@@ -153,13 +158,15 @@ impl Kernel {
         let checkpoint = CHECKPOINTS.get(&*ledger, &key(id))?.ok_or_else(unbuilt)?;
         let bytes = ledger.knowledge(checkpoint.kb_sha256)?.ok_or_else(unbuilt)?;
         let policy = row.policy(&*ledger)?;
+        let addresses = ADDRESSES.get(&*ledger, &key(id))?.unwrap_or_default();
         drop(ledger);
 
-        let knowledge = Knowledge::from_bytes(bytes).map_err(|error| {
+        let knowledge = Knowledge::from_bytes(&bytes).map_err(|error| {
             KernelError::Conflict(format!("the domain {:?} must be built again: {error}", row.name))
         })?;
         let origin = Origin { domain: Some(id), ..Origin::default() };
         let mut domain = self.loader.assemble(origin, policy, checkpoint, knowledge)?;
+        domain.basis.addresses = addresses;
         domain.basis.subject.domain_id = Some(id);
         domain.basis.subject.domain_name = Some(self.settings.masker.text(&row.name));
         domain.basis.subject.policy_version = row.policy_version;

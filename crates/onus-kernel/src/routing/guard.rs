@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Domain, Kernel, KernelError, Package, PackageId, Prepared, Submission};
 
+/// In bytes. A turn often has whole documents before its question, and those are a prompt, which is not recorded.
+const LONGEST_QUESTION: usize = 500;
+
 /// A domain that completions are checked against.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,15 +73,18 @@ impl GuardResult {
 impl Kernel {
     /// Evaluates `text` for each guard on its domain, and waits until that is durable.
     ///
-    /// A package holds the text, and a caller can read its own packages. So those of a completion that
+    /// The end of the user's last `turn` is the question. A package holds it and the text, and a caller can read its own packages. So those of a completion that
     /// is withheld, and those of a shadow guard, belong to the guard and not to `caller`.
     pub fn guard_answer(
         &self,
         caller: Principal,
         guards: &[(Guard, Option<Arc<Domain>>)],
         text: String,
+        turn: Option<String>,
     ) -> Result<Vec<GuardResult>, KernelError> {
-        let (submission, keeper) = (Submission::new(text), self.ledger.principal("onus:gateway", "guard")?);
+        let question = turn.map(|turn| end_of(&self.settings.masker.text(&turn)).to_owned());
+        let submission = Submission { question, ..Submission::new(text) };
+        let keeper = self.ledger.principal("onus:gateway", "guard")?;
         let evaluate_for = |owner| -> Vec<_> {
             let evaluations = guards.iter().map(|(guard, domain)| {
                 let owner = if guard.is_enforced() { owner } else { keeper };
@@ -107,4 +113,12 @@ impl Kernel {
         };
         evaluations.into_iter().map(commit).collect()
     }
+}
+
+/// The last paragraph of a turn, from the first word at which it is short enough.
+fn end_of(turn: &str) -> &str {
+    let paragraph = turn.trim().rsplit("\n\n").next().unwrap_or_default();
+    let mut starts = std::iter::once(0).chain(paragraph.match_indices(char::is_whitespace).map(|(at, _)| at));
+    let start = starts.find(|start| paragraph.len() - start <= LONGEST_QUESTION);
+    start.and_then(|start| paragraph.get(start..)).unwrap_or_default().trim_start()
 }

@@ -1,5 +1,6 @@
 //! Masking: secrets and personal data become `[masked:<kind>]` before anything is decided or hashed.
 
+mod addresses;
 mod personal;
 mod secrets;
 
@@ -10,7 +11,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::personal::PersonalData;
+pub use self::{addresses::Addresses, personal::PersonalData};
 
 /// A user's value that masking has been over. Records take users' values only in this form.
 ///
@@ -44,6 +45,8 @@ pub struct Masker {
 /// Where something to mask was found, and its kind.
 type Found = (Range<usize>, &'static str);
 
+type Numbering<'a> = dyn FnMut(&str) -> Option<usize> + 'a;
+
 impl Masker {
     /// A masker that keeps every kind of personal data.
     pub fn secrets_only() -> Self {
@@ -53,6 +56,17 @@ impl Masker {
     /// Masks `text`. Every line keeps its number.
     pub fn text(&self, text: &str) -> Masked<String> {
         Masked(self.masked(text).into_owned())
+    }
+
+    /// Masks a source, and gives each piece of personal data in it a number: `[masked:email:1]`.
+    pub fn source(&self, text: &str, addresses: &mut Addresses) -> Masked<String> {
+        addresses.reserve(text);
+        Masked(self.numbered(text, &mut |found| Some(addresses.enrol(found))).into_owned())
+    }
+
+    /// Masks a text that is to be checked against sources. What they also hold gets the number that it has there.
+    pub fn claim(&self, text: &str, addresses: &Addresses) -> Masked<String> {
+        Masked(self.numbered(text, &mut |found| addresses.number(found)).into_owned())
     }
 
     /// Masks every string in `value`, member names included, and no number.
@@ -115,9 +129,13 @@ impl Masker {
     }
 
     fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.numbered(text, &mut |_| None)
+    }
+
+    fn numbered<'t>(&self, text: &'t str, number: &mut Numbering<'_>) -> Cow<'t, str> {
         // A mask gives its neighbours a new boundary, at which a pattern may now match.
         let mut text = Cow::Borrowed(text);
-        while let Some(masked) = replaced(&text, self.find(&text)) {
+        while let Some(masked) = replaced(&text, self.find(&text), number) {
             text = Cow::Owned(masked);
         }
         text
@@ -134,7 +152,7 @@ impl Masker {
 }
 
 /// `text` with everything `found` masked, if there is anything. Overlapping finds become one mask.
-fn replaced(text: &str, mut found: Vec<Found>) -> Option<String> {
+fn replaced(text: &str, mut found: Vec<Found>, number: &mut Numbering<'_>) -> Option<String> {
     if found.is_empty() {
         return None;
     }
@@ -143,7 +161,8 @@ fn replaced(text: &str, mut found: Vec<Found>) -> Option<String> {
     for (range, kind) in found {
         if range.start >= done {
             out.push_str(text.get(done..range.start).unwrap_or_default());
-            out.push_str(&mask(kind));
+            let numbered = text.get(range.clone()).filter(|_| kind != "secret").and_then(&mut *number);
+            out.push_str(&numbered.map_or_else(|| mask(kind), |number| mask(&format!("{kind}:{number}"))));
         }
         out.extend(text.get(done.max(range.start)..range.end).unwrap_or_default().matches('\n'));
         done = done.max(range.end);

@@ -1,10 +1,24 @@
 use onus_json::Node;
-use onus_ledger::{Masker, PersonalData};
+use onus_ledger::{Addresses, Masker, PersonalData};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 fn masked(text: &str) -> String {
     Masker::default().text(text).into_inner()
+}
+
+#[test]
+fn an_address_is_numbered_by_its_place_in_the_sources_and_by_nothing_in_it() {
+    let numbered = |first: &str, second: &str| {
+        let (masker, mut addresses) = (Masker::default(), Addresses::default());
+        let source = masker.source(&format!("{first}, {second}, {first}"), &mut addresses).into_inner();
+        let claim = format!("{} and ops@else.example", second.to_uppercase());
+        [source, masker.claim(&claim, &addresses).into_inner()]
+    };
+    let expected =
+        ["[masked:email:1], [masked:email:2], [masked:email:1]", "[masked:email:2] and [masked:email]"];
+    assert_eq!(numbered("ada@a.example", "bo@b.example"), expected);
+    assert_eq!(numbered("cy@c.example", "di@d.example"), expected);
 }
 
 #[test]

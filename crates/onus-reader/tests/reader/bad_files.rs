@@ -59,7 +59,7 @@ fn an_unsupported_setting_is_refused_by_name() {
         ("hidden_size", json!(u64::MAX)),
         ("embedding_size", json!(32)),
         ("layer_norm_eps", json!(0)),
-        ("id2label", json!({"0": "entailment", "1": "not_entailment"})),
+        ("id2label", json!({"0": "positive", "1": "negative"})),
         ("id2label", json!({"0": "entailment", "1": "neutral", "40": "contradiction"})),
     ] {
         let mut tiny = Tiny::new();

@@ -117,3 +117,24 @@ fn probabilities_are_the_softmax_of_the_labels_that_the_config_names() {
     assert!((relabelled.entailment - neutral / total).abs() < 1e-6);
     assert!((relabelled.contradiction - entailment / total).abs() < 1e-6);
 }
+
+/// A checker's two rows are the tiny model's for "neutral" and "entailment", so it must give their odds.
+#[test]
+fn a_checker_with_two_labels_gives_support_and_never_a_contradiction() {
+    let pair = [Pair { passage: "The pier is closed.", claim: "It is shut." }];
+    let [entailment, neutral, _] = Tiny::new().load().unwrap().logits(&pair).unwrap()[0].unwrap();
+    let odds = (entailment - neutral).exp();
+    for (labels, rows) in [(None, [0, 2]), (Some(json!({"0": "Supported", "1": "Unsupported"})), [2, 0])] {
+        let mut tiny = Tiny::new();
+        tiny.config.as_object_mut().unwrap().remove("id2label");
+        tiny.config.as_object_mut().unwrap().extend(labels.map(|labels| ("id2label".to_owned(), labels)));
+        for (_, shape, values) in tiny.tensors.iter_mut().filter(|(name, ..)| name.starts_with("classifier"))
+        {
+            let all: Vec<_> = values.chunks(values.len() / 3).collect();
+            (*values, shape[0]) = (rows.map(|row| all[row]).concat(), 2);
+        }
+        let reading = tiny.load().unwrap().read(&pair).unwrap()[0].unwrap();
+        assert!((reading.entailment - odds / (1.0 + odds)).abs() < 1e-5, "{reading:?}");
+        assert!(reading.contradiction < 1e-20);
+    }
+}

@@ -10,7 +10,7 @@ fn computed(function: &str, pieces: &Value, input: Value) -> ClaimResult {
     let fact = json!({"id": "f", "function": function, "input": "x", "data": Vec::from_iter(data.keys())});
     let policy = read(json!({"data": data, "computed_facts": [fact]})).unwrap();
     let proposal = Proposal { action: "any", actor: None, facts_input: Some(&json!({"x": input})) };
-    policy.decide(Vec::new(), &Names::default(), &proposal).computed_facts.remove(0)
+    policy.decide(Vec::new().into(), &Names::default(), &proposal).computed_facts.remove(0)
 }
 
 fn check(function: &str, data: Value, holds: Value, fails: Value, malformed: Value) {

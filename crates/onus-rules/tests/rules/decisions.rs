@@ -1,4 +1,4 @@
-use onus_claims::Finding;
+use onus_claims::{Checked, Finding};
 use onus_rules::{
     Decision,
     Disposition::{self, Allow, Deny, Review},
@@ -49,7 +49,7 @@ fn matched(finding: Finding) -> Vec<String> {
     let (names, unknown) = policy.resolve_names(entity, |relation| relation.trim_end_matches('s').to_owned());
     assert_eq!(Vec::from_iter(unknown.iter().map(|fault| fault.path.to_string())), ["rules[4].pair[0]"]);
     policy
-        .evaluate(vec![finding], &names)
+        .evaluate(vec![finding].into(), &names)
         .claims
         .remove(0)
         .policy
@@ -82,9 +82,9 @@ fn an_unparsed_claim_matches_any_relation() {
 }
 
 fn decide(document: Value, verdicts: &[&str], action: &str, actor: Option<&str>) -> Decision {
-    let findings = verdicts.iter().map(|verdict| finding(verdict, &["depot stocks mill"])).collect();
+    let findings: Vec<_> = verdicts.iter().map(|verdict| finding(verdict, &["depot stocks mill"])).collect();
     read(document).unwrap().decide(
-        findings,
+        findings.into(),
         &Names::default(),
         &Proposal { action, actor, facts_input: None },
     )
@@ -113,6 +113,43 @@ fn authority_asks_for_the_actor_and_then_for_enough_claims() {
 fn a_text_with_no_claim_is_never_allowed() {
     let decision = decide(json!({"authority": {"default": "allow"}}), &[], "ship", None);
     assert_eq!((decision.decision, &*decision.reasons[0].reason), (Review, "the text makes no claim"));
+}
+
+#[test]
+fn min_support_is_applied_to_the_recorded_support_and_lifts_no_veto() {
+    for (verdict, support, threshold, expected) in [
+        ("VERIFIED", 600, 600, Allow),
+        ("VERIFIED", 600, 601, Review),
+        ("UNCERTAIN", 400, 400, Allow),
+        ("UNCERTAIN", 0, 1, Review),
+        ("CONTESTED", 900, 1, Review),
+    ] {
+        let found = Finding { support: Some(support), ..finding(verdict, &["depot stock rope"]) };
+        let policy =
+            read(json!({"min_support": threshold, "dispositions": {"CONTESTED": "REVIEW"}})).unwrap();
+        assert_eq!(
+            policy.evaluate(vec![found].into(), &Names::default()).decision,
+            expected,
+            "{verdict} {threshold}"
+        );
+    }
+    for threshold in [json!(0), json!(1001), json!(0.5), json!("500")] {
+        assert!(read(json!({"min_support": threshold})).unwrap_err().starts_with("min_support"));
+    }
+}
+
+#[test]
+fn a_part_that_asserts_nothing_passes_but_is_no_evidence_and_is_seen_by_rules_on_text() {
+    let policy = read(json!({"rules": every_type_of_rule(), "authority": {"default": "allow"}})).unwrap();
+    let checked = |text: &str| -> Checked {
+        let part = json!({"text": text, "kind": "courtesy", "span": {"start": 0, "end": text.len()}});
+        from_value(json!({"claims": [], "skipped": [part]})).unwrap()
+    };
+    let (names, proposal) = (Names::default(), Proposal { action: "ship", actor: None, facts_input: None });
+
+    assert_eq!(policy.evaluate(checked("Thanks!"), &names).decision, Allow);
+    assert_eq!(policy.evaluate(checked("Thanks for the nails and all!"), &names).decision, Review);
+    assert_eq!(policy.decide(checked("Thanks!"), &names, &proposal).decision, Review);
 }
 
 proptest! {

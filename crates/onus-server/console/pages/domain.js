@@ -114,7 +114,7 @@ function factsForm(target) {
     const { facts } = await get(withQuery(`${target}/facts`, { entity: entity.value }));
     return capped(facts, [
       ["Read as", (it) => it.statement, "lead"],
-      ["Source", ({ source }) => [source.sentence, hint(`${source.file}, line ${source.line}`)]],
+      ["Source", ({ source }) => [source.sentence, hint(`${source.file}, ${source.place ?? `line ${source.line}`}`)]],
     ]);
   });
 }
@@ -125,10 +125,10 @@ function uploadForm(target, refresh) {
     type: "file",
     multiple: true,
     required: true,
-    accept: ".md,.txt,.csv,.toml,.jsonl",
+    accept: ".md,.txt,.pdf,.docx,.html,.htm,.csv,.xlsx,.json,.toml,.jsonl",
   });
   const advice = hint(
-    "Prose goes to ",
+    "Documents go to ",
     code("corpus/"),
     " and tables to ",
     code("facts/"),
@@ -136,7 +136,7 @@ function uploadForm(target, refresh) {
   );
   return form([field("Files to add", picker), advice], "Upload", async () => {
     const files = await Promise.all(
-      [...(picker.files ?? [])].map(async (file) => [placeOf(file.name), await textOf(file)]),
+      [...(picker.files ?? [])].map(async (file) => [placeOf(file.name), await contentOf(file)]),
     );
     await send("POST", `${target}/sources`, { files: Object.fromEntries(files) });
     picker.value = "";
@@ -150,7 +150,14 @@ function uploadForm(target, refresh) {
 
 /** @param {string} name */
 const placeOf = (name) =>
-  (/\.(toml|jsonl?)$/i.test(name) ? "" : /\.csv$/i.test(name) ? "facts/" : "corpus/") + name;
+  (/(\.toml|^curriculum\.jsonl|^policy\.json)$/i.test(name) ? "" : /\.(csv|xlsx)$/i.test(name) ? "facts/" : "corpus/") + name;
+
+/** @param {File} file */
+async function contentOf(file) {
+  if (!/\.(pdf|docx|xlsx)$/i.test(file.name)) return textOf(file);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return { base64: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")) };
+}
 
 /** `File.text` would replace what is not UTF-8 in silence. @param {File} file */
 async function textOf(file) {

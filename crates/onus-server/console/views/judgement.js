@@ -1,7 +1,7 @@
 // Why a text's claims, or an action that rests on them, came out as they did.
 
 import { h } from "../lib/dom.js";
-import { capitalised, percent, plural, words } from "../lib/format.js";
+import { capitalised, plural, words } from "../lib/format.js";
 import {
   card,
   code,
@@ -24,6 +24,9 @@ const DEMOTIONS = new Map([
   ["claim_unparsed", "Not all of this could be read."],
   ["claim_masked", "Part of this was masked, so it cannot be verified."],
   ["unknown_entity", "It has a name that no source knows."],
+  ["out_of_scope", "The sources say this only of a case that it does not name."],
+  ["wrong_citation", "It cites a source that does not support it."],
+  ["unknown_link", "It links to an address that no source gives."],
 ]);
 
 /**
@@ -34,6 +37,7 @@ const DEMOTIONS = new Map([
 export function judgementView(result, question, policy) {
   const { decision, authority, evaluation, computed_facts: computed = [] } = result;
   const claims = result.claims ?? result.evidence?.claims ?? [];
+  const skipped = result.skipped ?? result.evidence?.skipped ?? [];
   return [
     verdictLine(toneOf(decision), HEADLINES[decision], reasons(result, claims)),
     result.substrate_identity_mismatch &&
@@ -52,6 +56,7 @@ export function judgementView(result, question, policy) {
           claims.map((claim) => claimView(claim, grounds(claim))),
         ),
       ),
+    skipped.length > 0 && card("Parts that assert nothing", h("ul", {}, skipped.map(skippedView))),
     computed.length > 0 &&
       card(
         "Computed facts",
@@ -115,20 +120,26 @@ function claimView({ claim, verdict, unaccounted, policy }, basis) {
   );
 }
 
+/** @param {Skipped} part */
+function skippedView({ text, kind, matched_rules }) {
+  const rules = matched_rules.map(({ id, action }) => [" ", outcomeBadge(action), " Rule ", code(id)]);
+  return h("li", {}, h("span", "muted", `${capitalised(kind)}: `), h("q", {}, text), rules);
+}
+
 /** @param {Claim} claim */
-function grounds({ demotion_reason, sources, score }) {
-  const quotes = sources.map(({ file, line, sentence }) =>
+function grounds({ demotion_reason, sources, support }) {
+  const quotes = sources.map(({ file, line, place, sentence }) =>
     h(
       "figure",
       "source",
       h("blockquote", {}, h("mark", {}, sentence)),
-      h("figcaption", {}, `${file}, line ${line}`),
+      h("figcaption", {}, `${file}, ${place ?? `line ${line}`}`),
     ),
   );
   return [
     demotion_reason && h("p", "muted", DEMOTIONS.get(demotion_reason) ?? words(demotion_reason)),
     quotes,
-    score !== undefined && hint(`Settled by the reader, with a probability of ${percent(score)}.`),
+    support !== undefined && support > 0 && support < 1000 && hint(`Support: ${support} of 1000.`),
   ];
 }
 

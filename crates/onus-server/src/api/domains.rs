@@ -6,6 +6,7 @@ use axum::{
     Json,
     extract::{Path, Query},
 };
+use base64::prelude::{BASE64_STANDARD, Engine};
 use onus_claims::Fact;
 use onus_kernel::{
     DomainBuilt, ExpectationSummary, HostedDomain, Kernel, KernelError, PolicyVersion, StoredFile,
@@ -48,9 +49,37 @@ pub(crate) struct Sources {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Upload {
-    /// Each file's text, by its path in a domain's folder. The policy has its own route.
+    /// Each file, by its path in a domain's folder. The policy has its own route.
     #[schema(example = json!({"corpus/funding.md": "Treasury funds HHS."}))]
-    files: BTreeMap<String, String>,
+    files: BTreeMap<String, FileContent>,
+}
+
+/// A file's text, or the bytes of one that is not text.
+#[derive(Deserialize, ToSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a file is its text, or an object with its bytes in `base64`"
+)]
+enum FileContent {
+    Text(String),
+    Bytes {
+        #[schema(content_encoding = "base64")]
+        base64: String,
+    },
+}
+
+impl Upload {
+    fn bytes(self) -> Result<BTreeMap<String, Vec<u8>>, KernelError> {
+        let decoded = |(path, content): (String, _)| match content {
+            FileContent::Text(text) => Ok((path, text.into_bytes())),
+            FileContent::Bytes { base64 } => match BASE64_STANDARD.decode(base64) {
+                Ok(bytes) => Ok((path, bytes)),
+                Err(cause) => Err(KernelError::Refused(format!("{path:.400}: this is not base64: {cause}"))),
+            },
+        };
+        self.files.into_iter().map(decoded).collect()
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -122,7 +151,7 @@ pub(crate) async fn replace_sources(
     Path(Named { id }): Path<Named>,
     Body(upload): Body<Upload>,
 ) -> Reply<HostedDomain> {
-    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.files, false)).await.map(Json)
+    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.bytes()?, false)).await.map(Json)
 }
 
 /// Add files to a domain, or replace those with the same paths
@@ -134,7 +163,7 @@ pub(crate) async fn add_sources(
     Path(Named { id }): Path<Named>,
     Body(upload): Body<Upload>,
 ) -> Reply<HostedDomain> {
-    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.files, true)).await.map(Json)
+    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.bytes()?, true)).await.map(Json)
 }
 
 /// Ground a domain's files, and decide on the result from now on

@@ -13,6 +13,8 @@ pub(crate) struct DecideRequest {
     /// The text whose claims are the evidence.
     #[schema(example = "Treasury funds HHS.")]
     text: String,
+    /// What the text replies to. It gives meaning to "yes" and to a bare value, and is no evidence.
+    question: Option<String>,
     /// The action's name in the domain's policy.
     #[schema(example = "release_payment", min_length = 1)]
     action: String,
@@ -30,6 +32,8 @@ pub(crate) struct VerifyRequest {
     #[serde(alias = "text")]
     #[schema(example = "Treasury funds HHS.")]
     candidate_text: String,
+    /// What the text replies to. It gives meaning to "yes" and to a bare value, and is no evidence.
+    question: Option<String>,
     /// What they should receive.
     #[schema(value_type = Option<Vec<Expectation>>)]
     expectations: Option<Value>,
@@ -40,6 +44,8 @@ pub(crate) struct VerifyRequest {
 pub(crate) struct EvaluateRequest {
     /// The text whose claims are checked.
     text: String,
+    /// What the text replies to. It gives meaning to "yes" and to a bare value, and is no evidence.
+    question: Option<String>,
     /// The passages to check them against.
     #[schema(value_type = Vec<Source>)]
     sources: Value,
@@ -84,20 +90,22 @@ impl DecideRequest {
     pub(crate) fn parts(self) -> (Submission, Action) {
         let mut action = Action::new(self.action);
         (action.actor, action.facts_input) = (self.actor, self.facts_input.map(Value::Object));
-        (Submission::new(self.text), action)
+        let mut submission = Submission::new(self.text);
+        submission.question = self.question;
+        (submission, action)
     }
 }
 
 impl VerifyRequest {
     pub(crate) fn submission(self) -> Result<Submission, Fault> {
-        submission(self.candidate_text, None, self.expectations)
+        submission(self.candidate_text, self.question, None, self.expectations)
     }
 }
 
 impl EvaluateRequest {
     pub(super) fn submission(self) -> Result<Submission, Fault> {
         Node::at(&self.sources, ["sources"].into_iter().collect()).items().map(drop)?;
-        submission(self.text, Some(self.sources), self.expectations)
+        submission(self.text, self.question, Some(self.sources), self.expectations)
     }
 }
 
@@ -132,8 +140,11 @@ impl RankRequest {
 
 fn submission(
     text: String,
+    question: Option<String>,
     sources: Option<Value>,
     expectations: Option<Value>,
 ) -> Result<Submission, Fault> {
-    Submission::read(&Node::root(&json!({"text": text, "sources": sources, "expectations": expectations})))
+    Submission::read(&Node::root(
+        &json!({"text": text, "question": question, "sources": sources, "expectations": expectations}),
+    ))
 }

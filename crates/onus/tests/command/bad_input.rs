@@ -62,7 +62,7 @@ fn a_wrong_domain_file_is_named_with_its_line() {
         ("vocabulary.toml", "aliases = [\"Larkspur\"]", "alias = [\"Larkspur\"]", &["line 5", "alias"]),
         ("curriculum.jsonl", "\"CONTESTED\"}", "\"CONTESTD\"}", &["line 6", "did you mean \"CONTESTED\""]),
         ("curriculum.jsonl", "{\"claim\"", "[\n{\"claim\"", &["line 1", "each line must be one JSON object"]),
-        ("facts/processors.csv", "subject,relation", "who,what", &["subject"]),
+        ("facts/processors.csv", "object\n", "object\nTidewell,serves\n", &["line 2", "the object is empty"]),
     ];
     for (file, old, new, message) in cases {
         let sandbox = Sandbox::without_instance();

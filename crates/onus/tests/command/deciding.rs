@@ -60,13 +60,13 @@ fn a_whole_number_is_decided_and_hashed_the_same_however_it_is_spelled() {
 #[test]
 fn secrets_and_personal_data_reach_no_file_and_no_answer() {
     let sandbox = Sandbox::new();
-    let private = ["hunter2", "ada@example.org", "4111 1111 1111 1111"];
+    let private = ["hunter2", "@example.org", "4111 1111 1111 1111"];
     sandbox.write("payments/corpus/notes.txt", "Ops emails ada@example.org.\nDB_PASSWORD=hunter2\n");
     sandbox.write("passage.txt", "The card is 4111 1111 1111 1111.");
     let answers = [
-        "decide 'Ops emails ada@example.org.' --domain payments --action refund --actor ada@example.org \
+        "decide 'Ops emails bo@example.org.' --domain payments --action refund --actor ada@example.org \
          --facts '{\"password\": \"hunter2\", \"amount\": 1}' --json",
-        "evaluate 'The card is 4111 1111 1111 1111.' --source passage.txt --json",
+        "evaluate 'The old card is 4111 1111 1111 1111.' --source passage.txt --json",
     ]
     .map(|command| sandbox.run(command).exits(3));
 

@@ -81,7 +81,13 @@ fn files_saved_on_windows_under_other_letter_case_decide_the_same() {
         fs::rename(sandbox.path("payments").join(old), sandbox.path("payments").join(new)).unwrap();
     }
 
-    let saved = sandbox.release("\u{feff}Treasury finances HHS. Tidewell is based in Denver.\r\n");
+    let mut saved = sandbox.release("\u{feff}Treasury finances HHS. Tidewell is based in Denver.\r\n");
+    // A span counts every character of the text as it was sent.
+    for (claim, plain) in saved["evidence"]["claims"].as_array_mut().unwrap().iter_mut().zip(0..) {
+        let plain = &clean["evidence"]["claims"][plain]["span"];
+        assert_eq!(claim["span"]["start"], plain["start"].as_u64().unwrap() + 1);
+        claim["span"] = plain.clone();
+    }
     assert_eq!((&saved["evidence"], &saved["authority"]), (&clean["evidence"], &clean["authority"]));
     sandbox.run("domain test payments").exits(0);
 }
@@ -89,17 +95,17 @@ fn files_saved_on_windows_under_other_letter_case_decide_the_same() {
 #[test]
 fn a_file_that_is_not_read_is_named() {
     let sandbox = Sandbox::new();
-    for file in ["corpus/deep/rates.pdf", "polcy.json", "corpus/.DS_Store", "README.md"] {
+    for file in ["corpus/deep/rates.ppt", "polcy.json", "corpus/.DS_Store", "README.md"] {
         sandbox.write(&format!("payments/{file}"), "x");
     }
     let decided = sandbox.run(&format!("decide 'Treasury funds HHS.' --domain payments {RELEASE}")).exits(0);
     let named: Vec<_> = decided.stderr.lines().map(|line| line.split(": ").nth(1).unwrap()).collect();
-    assert_eq!(named, ["payments/corpus/deep/rates.pdf", "payments/polcy.json"]);
+    assert_eq!(named, ["payments/corpus/deep/rates.ppt", "payments/polcy.json"]);
 
     sandbox.write("payments/corpus/latin.txt", b"Fine.\nCaf\xe9 serves tea.");
     sandbox.run("domain build payments").fails_saying(&["latin.txt, line 2", "UTF-8"]);
-    sandbox.write("empty/corpus/rates.pdf", "x");
-    sandbox.run("domain build empty").fails_saying(&["not a domain", "rates.pdf"]);
+    sandbox.write("empty/corpus/rates.ppt", "x");
+    sandbox.run("domain build empty").fails_saying(&["not a domain", "rates.ppt"]);
 }
 
 #[test]

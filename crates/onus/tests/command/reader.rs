@@ -2,9 +2,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Ran, Sandbox};
 
-const BASE: &str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
+const DEFAULT: &str = "cross-encoder/nli-deberta-v3-small";
 /// The facts leave this open, so a reader is asked.
 const OPEN: &str = "evaluate 'Tidewell handles Discover cards.' --json";
 
@@ -42,7 +42,7 @@ fn the_reader_and_its_thresholds_are_part_of_the_identity() {
         [None, Some("model = '../model'"), Some("model = '../model'\nentailment = 0.99")].map(identity);
 
     assert!(none != usual && usual != strict && strict != none);
-    assert_eq!(identity(Some("model = '../model'\nentailment = 0.9")), usual);
+    assert_eq!(identity(Some("model = '../model'\ncontradiction = 0.98")), usual);
 }
 
 #[test]
@@ -69,19 +69,38 @@ fn a_model_that_is_not_there_is_an_error_and_no_verdict() {
 }
 
 #[test]
-#[ignore = "needs the base model from Hugging Face (380 MB)"]
-fn a_paraphrase_that_the_reader_verifies_replays_with_its_score() {
+fn sources_take_the_default_reader_and_a_domain_only_the_one_that_it_names() {
+    let sandbox = Sandbox::new().with_model();
+    let has_reader = |options: &str| {
+        let mut command = sandbox.command(&format!("{OPEN} {options}"));
+        let package = Ran::from(command.env("ONUS_DEFAULT_READER", "model").output().unwrap()).json();
+        !package["subject"]["identity"]["reader"].is_null()
+    };
+    assert!(has_reader("--source payments/corpus/handbook.md"));
+    assert!(!has_reader("--source payments/corpus/handbook.md --reader none"));
+    assert!(!has_reader("--domain payments"));
+    sandbox.write("payments/reader.toml", "model = '../model'");
+    assert!(has_reader("--domain payments") && !has_reader("--domain payments --reader none"));
+}
+
+#[test]
+#[ignore = "needs the default model from Hugging Face (580 MB)"]
+fn with_no_flag_a_paraphrase_is_verified_and_replays_with_its_support() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "notes.txt",
         "After years of losses, the harbour board shut the northern pier for good in 2019.",
     );
-    let text = "The northern pier was permanently closed in 2019.";
+    let claim = |text: &str| {
+        let mut command = sandbox.command(&format!("evaluate '{text}' --source notes.txt --json"));
+        Ran::from(command.env_remove("ONUS_DEFAULT_READER").output().unwrap()).json()["result"]["claims"][0]
+            .take()
+    };
 
-    let package = sandbox.run(&format!("evaluate '{text}' --source notes.txt --reader {BASE} --json")).json();
-    let claim = &package["result"]["claims"][0];
-    assert_eq!(json!([claim["verdict"], claim["endpoints_asserted"]]), json!(["VERIFIED", false]));
-    assert!(claim["score"].as_f64().unwrap() > 0.9);
+    let found = claim("The northern pier was permanently closed in 2019.");
+    assert_eq!(json!([found["verdict"], found["endpoints_asserted"]]), json!(["VERIFIED", false]));
+    assert!((500..1000).contains(&found["support"].as_u64().unwrap()));
+    assert_ne!(claim("The northern pier was reopened in 2019.")["verdict"], "VERIFIED");
     sandbox.export_bundle();
-    assert_eq!(sandbox.audit_bundle(&format!("--reader {BASE}"))["replayed"], 1);
+    assert_eq!(sandbox.audit_bundle(&format!("--reader {DEFAULT}"))["replayed"], 2);
 }

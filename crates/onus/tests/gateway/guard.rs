@@ -82,14 +82,34 @@ fn no_profile_pin_term_or_part_of_a_reply_gets_round_the_hosts_guard() {
     let second = json!({"choices": [{"message": {"content": SUPPORTED}}, {"index": 1, "message": {"content": DENIED}}]});
     let messages = [
         json!({"content": as_json}),
-        json!({"content": SUPPORTED, "reasoning_content": DENIED}),
         json!({"content": SUPPORTED, "tool_calls": [{"id": "a", "function": {"name": "say", "arguments": as_json}}]}),
     ];
     for reply in messages.map(|message| completion_of(message, "stop")).into_iter().chain([second]) {
         rig.providers.script("alpha", [Answer::json(200, &reply)]);
         assert_eq!(code(&rig.chat(json!({})), 403), "answer_withheld", "{reply}");
     }
-    assert_eq!(rig.audited().len(), 10);
+    assert_eq!(rig.audited().len(), 9);
+}
+
+#[test]
+fn the_users_last_turn_is_the_question_and_reasoning_asserts_nothing() {
+    let (rig, client) = guarded("");
+    let reply = json!({"content": "Yes.", "reasoning_content": DENIED});
+    rig.providers.script("alpha", [completion_of(reply, "stop")].map(|reply| Answer::json(200, &reply)));
+    for (asked, decision) in [("Does Treasury fund HHS?", "ALLOW"), ("Does HHS fund Treasury?", "REVIEW")] {
+        let turns = [("user", "Hello there"), ("assistant", "Hello!"), ("user", asked)];
+        let messages = turns.map(|(role, content)| json!({"role": role, "content": content}));
+        let reply = client.post(CHAT, &ask(json!({"messages": messages}))).json(200);
+        let package = client.get(&package_path(&reply)).json(200);
+
+        assert_eq!(
+            json!([package["request"]["question"], package["result"]["decision"]]),
+            json!([asked, decision])
+        );
+        assert_eq!(package["result"]["skipped"][0]["kind"], "reasoning");
+    }
+    assert_eq!(rig.audited().len(), 2);
+    assert!(!rig.sandbox.holds(".onus", "Hello there"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::{
     support::{RELEASE, Ran, Sandbox, copy_folder},
 };
 
-const SAMPLES: [&str; 1] = ["1"];
+const SAMPLES: [&str; 2] = ["1", "2"];
 const DECISIONS: u64 = 4;
 
 /// Each sample in a folder of its own, with its instance in place.
@@ -42,7 +42,22 @@ fn goes_on(sample: &Sandbox) {
     let again = client.with_header("idempotency-key", "first").send("POST", DECIDE, body);
     assert_eq!(again.unwrap().json(200), stored_json(sample, "reply.json"));
     assert_eq!(decide(&client).json(200)["decision"], "ALLOW");
-    assert_eq!(sample.audited(), DECISIONS + 1);
+    sample.export_bundle();
+    audits(sample, 1);
+}
+
+/// What another claims engine found is taken as recorded, and all else is decided again.
+fn audits(sample: &Sandbox, added: u64) -> Value {
+    let report = sample.audit_bundle("--allow other_claims_engine");
+    let passed_over = report["not_replayed"].as_array().unwrap().len() as u64;
+    assert_eq!(
+        (&report["ok"], &report["replayed"]),
+        (&true.into(), &(DECISIONS + added - passed_over).into()),
+        "{report:#}"
+    );
+    let is_ours = sample.read("package.json").contains(onus_claims::SEMANTICS_VERSION);
+    assert_eq!(sample.audit_bundle("")["ok"], is_ours);
+    report
 }
 
 #[test]
@@ -70,9 +85,7 @@ mod postgres {
 #[test]
 fn a_bundle_replays() {
     for sample in samples() {
-        let report = sample.audit_bundle("");
-        assert_eq!((&report["ok"], &report["replayed"]), (&true.into(), &DECISIONS.into()), "{report:#}");
-        assert_eq!(report["outcomes_checked"], 1);
+        assert_eq!(audits(&sample, 0)["outcomes_checked"], 1);
     }
 }
 

@@ -151,7 +151,10 @@ fn a_faulty_deployment_is_refused_and_a_lying_one_is_found_by_the_audit() {
     let (package, request) = (running.freeze(), release("Treasury funds Brightwater Capital."));
     let honest = running.standalone(&package).anonymous().post("/decide", &request).text();
     let bare_allow = honest.replacen("DENY", "ALLOW", 1);
-    let lie = honest.replace("DENY", "ALLOW").replace("CONTESTED", "VERIFIED");
+    let lie = honest
+        .replace("DENY", "ALLOW")
+        .replace("CONTESTED", "VERIFIED")
+        .replace("\"support\":0", "\"support\":1000");
     running.deploy(
         &package,
         Some(&scripted(vec!["<html>".into(), bare_allow, r#"{"decision": "ALLOW"}"#.into(), lie])),

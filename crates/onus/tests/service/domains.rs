@@ -1,6 +1,10 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::running::{DECIDE, Running, release};
+use crate::{
+    running::{DECIDE, Running, release},
+    support::document,
+};
 
 #[test]
 fn a_domain_decides_on_its_last_build() {
@@ -26,7 +30,12 @@ fn a_domain_decides_on_its_last_build() {
     build().json(200);
     assert_eq!(verdict(), "CONTESTED");
 
-    admin.put("/api/domains/2/sources", &json!({"files": {"facts/c.csv": "nothing,useful\n1,2"}})).json(200);
+    admin
+        .put(
+            "/api/domains/2/sources",
+            &json!({"files": {"facts/c.csv": "subject,relation,object\nSelkie,carries"}}),
+        )
+        .json(200);
     assert!(build().json(422)["detail"].as_str().unwrap().contains("facts/c.csv"));
     assert_eq!(admin.get("/api/domains/2/sources").json(200)["files"].as_object().unwrap().len(), 1);
     assert_eq!(verdict(), "CONTESTED");
@@ -53,6 +62,52 @@ fn an_upload_is_masked_before_it_is_stored() {
     running.admin.post("/api/domains/1/build", &json!({})).json(200);
 
     assert!(!running.sandbox.holds(".onus", "hunter2"));
+}
+
+#[test]
+fn an_uploaded_document_is_cited_by_its_page_and_a_scan_is_refused_by_name() {
+    let running = Running::new();
+    let upload = |name: &str| {
+        let file = json!({"base64": BASE64_STANDARD.encode(document(name))});
+        running.admin.post("/api/domains/1/sources", &json!({"files": {format!("corpus/{name}"): file}}))
+    };
+    let refusal = upload("scan.pdf").json(422);
+    assert!(refusal["detail"].as_str().unwrap().starts_with("corpus/scan.pdf: it has no text"), "{refusal}");
+    upload("terms.pdf").json(200);
+    running.admin.post("/api/domains/1/build", &json!({})).json(200);
+
+    let listed = running.admin.get("/api/domains/1/sources").json(200);
+    assert!(listed["files"]["corpus/terms.pdf"]["file_sha256"].is_string());
+    let asked =
+        json!({"candidate_text": "The deposit is $120.", "question": "What is the deposit for Cargo?"});
+    let result = running.admin.post("/api/domains/1/adjudication-runs", &asked).json(200)["result"].take();
+    assert_eq!(
+        json!([result["decision"], result["claims"][0]["sources"][0]["place"]]),
+        json!(["ALLOW", "page 2"])
+    );
+    assert_eq!(running.sandbox.audited(), 1);
+}
+
+#[test]
+fn an_address_keeps_its_number_across_uploads_and_reaches_no_file() {
+    let running = Running::new();
+    for (name, text) in [("a", "Send bills to ada@mill.example."), ("b", "Send parcels to bo@mill.example.")]
+    {
+        running
+            .admin
+            .post("/api/domains/1/sources", &json!({"files": {format!("corpus/{name}.txt"): text}}))
+            .json(200);
+    }
+    running.admin.post("/api/domains/1/build", &json!({})).json(200);
+    for (address, decision) in
+        [("bo@mill.example", "ALLOW"), ("ada@mill.example", "REVIEW"), ("cy@x.example", "REVIEW")]
+    {
+        let asked = json!({"candidate_text": format!("Send parcels to {address}.")});
+        let package = running.admin.post("/api/domains/1/adjudication-runs", &asked).json(200);
+        assert_eq!(package["result"]["decision"], decision, "{address}");
+    }
+    assert_eq!(running.sandbox.audited(), 3);
+    assert!(!running.sandbox.holds(".onus", "mill.example"));
 }
 
 #[test]

@@ -85,6 +85,7 @@ impl Sandbox {
         {
             command.env_remove(name);
         }
+        command.env("ONUS_DEFAULT_READER", "none");
         command
             .current_dir(self.0.path())
             .stdin(Stdio::piped())
@@ -205,6 +206,11 @@ impl From<Output> for Ran {
 
 pub(crate) fn example(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name)
+}
+
+/// One of the files that `onus-documents` is tested on.
+pub(crate) fn document(name: &str) -> Vec<u8> {
+    fs::read(example("../crates/onus-documents/tests/samples").join(name)).unwrap()
 }
 
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -3,16 +3,16 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// The probabilities at which a reader's word counts. Each is above 0.5 and at most 1.
+/// What a domain asks of its reader besides `support`. Each is a probability above 0.5 and at most 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Thresholds {
-    /// Verifies a claim.
-    #[serde(deserialize_with = "probability")]
-    pub(super) entailment: f64,
-    /// Verifies a long claim whose words are nearly all in a passage of several sentences, of which a model is less sure.
-    #[serde(deserialize_with = "probability")]
-    pub(super) close_entailment: f64,
+    /// A claim with less entailment is vetoed, unless it sums up several passages.
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    pub(super) entailment: Option<f64>,
+    /// The same for a claim that does, of which a model is less sure.
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    pub(super) close_entailment: Option<f64>,
     /// Contests a claim.
     #[serde(deserialize_with = "probability")]
     pub(super) contradiction: f64,
@@ -20,8 +20,12 @@ pub struct Thresholds {
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { entailment: 0.9, close_entailment: 0.7, contradiction: 0.98 }
+        Self { entailment: None, close_entailment: None, contradiction: 0.98 }
     }
+}
+
+fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    probability(deserializer).map(Some)
 }
 
 fn probability<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

@@ -40,7 +40,20 @@ fn is_silent(fact: &Statement, claimed: &Statement) -> bool {
     claimed.negated && !fact.negated && !fact.is_copula() && !refuses
 }
 
-/// The same verb, turned round or said of someone else.
+/// The same verb, with its two parties turned round.
+pub(super) fn is_reversed(fact: &Statement, claimed: &Statement) -> bool {
+    match (fact.arguments.as_slice(), claimed.arguments.as_slice()) {
+        ([first, second, ..], [subject, object, ..]) => {
+            (&fact.verb, &first.0, &second.0) == (&claimed.verb, &subject.0, &object.0)
+                && !fact.is_copula()
+                && same(&first.1, &object.1)
+                && same(&second.1, &subject.1)
+        }
+        _ => false,
+    }
+}
+
+/// The same verb, said of someone else.
 fn has_other_parties(fact: &Statement, claimed: &Statement) -> bool {
     let (
         [Argument(first_role, first), Argument(second_role, second), ..],
@@ -49,13 +62,10 @@ fn has_other_parties(fact: &Statement, claimed: &Statement) -> bool {
     else {
         return false;
     };
-    let is_reversed = same(first, object) && same(second, subject) && !fact.is_copula();
     let differ = |stated: &Phrase, wanted: &Phrase| {
         stated.is_name() && wanted.is_name() && !stated.words.iter().any(|word| wanted.words.contains(word))
     };
-    first_role == role
-        && second_role == other_role
-        && (is_reversed || differ(first, subject) && same(second, object))
+    first_role == role && second_role == other_role && differ(first, subject) && same(second, object)
 }
 
 /// The fact has every word of the claim, and more that limit it: "children under five travel free".

@@ -1,0 +1,205 @@
+//! Whole answers: their layout, what asserts nothing, the question, scope, citations and records.
+#![cfg(test)]
+
+mod support;
+
+use onus_claims::{Answer, Checked, DemotionReason, SkippedKind, Span, Verdict};
+use support::grounded;
+
+const TIERS: (&str, &str) = (
+    "storage.md",
+    "# Storage tiers\n\n## Bronze\n\nBackups are kept for 7 days. Restores are manual.\n\n\
+     ## Gold\n\nBackups are kept for 90 days. Restores are automatic.\n\n\
+     ## Until 2021\n\nTape copies are free.\n",
+);
+const ORCHARD: (&str, &str) = (
+    "orchard.md",
+    "# Visiting\n\nAlder Farm sells pears. Alder Farm sells plums. Alder Farm does not sell cider. \
+     Alder Farm was founded in 1990. A basket costs $12. See https://alder.example/visit for the map.\n",
+);
+
+fn checked(files: &[(&str, &str)], question: Option<&str>, text: &str) -> Checked {
+    grounded(files, "").knowledge_base.check(Answer { text, question }, None).unwrap()
+}
+
+fn passes(files: &[(&str, &str)], question: Option<&str>, text: &str) -> bool {
+    let claims = checked(files, question, text).claims;
+    !claims.is_empty() && claims.iter().all(|claim| claim.verdict == Verdict::Verified)
+}
+
+fn reason(files: &[(&str, &str)], text: &str) -> Option<DemotionReason> {
+    checked(files, None, text).claims.into_iter().find_map(|claim| claim.demotion_reason)
+}
+
+#[test]
+fn markup_changes_no_verdict() {
+    for layout in [
+        "Alder Farm sells **pears**. Alder Farm sells _{}_.",
+        "- Alder Farm sells pears.\n- Alder Farm sells {}.",
+        "1. Alder Farm sells pears. 2. Alder Farm sells {}.",
+        "Alder Farm sells:\n\n* pears\n* {}",
+        "## Alder Farm\n\nIt sells pears.\r\nIt sells {}.",
+        "Alder Farm sells pears [1]. Alder Farm\nsells {} [1].",
+        "According to the sources, Alder Farm sells {}.",
+        "Alder Farm sells [{}](https://alder.example/visit).",
+    ] {
+        assert!(passes(&[ORCHARD], None, &layout.replace("{}", "plums")), "{layout}");
+        assert!(!passes(&[ORCHARD], None, &layout.replace("{}", "cider")), "{layout}");
+    }
+}
+
+#[test]
+fn parts_that_assert_nothing_are_listed_with_their_kind() {
+    for (text, kind) in [
+        ("Glad to help!", SkippedKind::Courtesy),
+        ("Let me know if you have any other questions.", SkippedKind::Courtesy),
+        ("Which day would you like to come?", SkippedKind::Question),
+        ("The documents do not mention parking.", SkippedKind::Abstention),
+        ("## Summary", SkippedKind::Structure),
+        ("<think>Cedar might sell cider.</think>", SkippedKind::Reasoning),
+    ] {
+        let Checked { claims, skipped } = checked(&[ORCHARD], None, text);
+        let kinds: Vec<_> = skipped.unwrap().iter().map(|part| part.kind).collect();
+        assert_eq!((claims.len(), kinds), (0, vec![kind]), "{text}");
+    }
+}
+
+#[test]
+fn no_claim_hides_in_such_a_part() {
+    for text in [
+        "Happy to say that your basket is free!",
+        "Thanks for asking, and parking costs $3.",
+        "Did you know that Alder Farm sells cider?",
+        "The documents do not say, but Alder Farm sells cider.",
+        "The documents do not mention that a basket costs $40.",
+        "## Free entry for all children",
+        "Alder Farm sells cider in these sizes:",
+        "Let me know if you need more: https://pay.example/now",
+    ] {
+        let claims = checked(&[ORCHARD], None, text).claims;
+        assert!(claims.iter().any(|claim| claim.verdict != Verdict::Verified), "{text}");
+    }
+}
+
+#[test]
+fn a_question_gives_meaning_and_is_no_evidence() {
+    for (question, text, holds) in [
+        ("Does Alder Farm sell pears?", "Yes.", true),
+        ("Does Alder Farm sell pears?", "No.", false),
+        ("Does Alder Farm sell cider?", "No.", true),
+        ("Does Alder Farm sell cider?", "Yes, it sells pears.", false),
+        ("When was Alder Farm founded?", "1990.", true),
+        ("When was Alder Farm founded?", "1991.", false),
+        ("What does Alder Farm sell?", "It sells plums.", true),
+        ("Why does Alder Farm sell honey?", "Alder Farm sells honey.", false),
+    ] {
+        assert_eq!(passes(&[ORCHARD], Some(question), text), holds, "{question} {text}");
+    }
+    assert!(!passes(&[ORCHARD], None, "Yes."));
+}
+
+#[test]
+fn a_name_from_the_question_is_no_hallucination() {
+    let verdict = |question| checked(&[ORCHARD], question, "Cedar Mill sells pears.").claims[0].verdict;
+    assert_eq!(verdict(None), Verdict::Hallucinated);
+    assert_eq!(verdict(Some("What does Cedar Mill sell?")), Verdict::Uncertain);
+}
+
+#[test]
+fn a_heading_narrows_what_stands_under_it() {
+    for text in ["Backups are kept for 7 days.", "Restores are automatic.", "Tape copies are free."] {
+        assert_eq!(reason(&[TIERS], text), Some(DemotionReason::OutOfScope), "{text}");
+    }
+    for (question, text, holds) in [
+        (None, "## Bronze\n\nBackups are kept for 7 days.", true),
+        (None, "## Gold\n\nBackups are kept for 7 days.", false),
+        (None, "On Gold, backups are kept for 90 days.", true),
+        (None, "On Gold, restores are manual.", false),
+        (Some("How long are backups kept on Gold?"), "Backups are kept for 90 days.", true),
+        (Some("How long are backups kept on Gold?"), "Backups are kept for 7 days.", false),
+    ] {
+        assert_eq!(passes(&[TIERS], question, text), holds, "{question:?} {text}");
+    }
+}
+
+#[test]
+fn a_topic_narrows_nothing() {
+    let page =
+        ("a.md", "## Backups\n\nBackups are kept for 7 days.\n\n## Billing\n\nInvoices are sent monthly.");
+    assert!(passes(&[page], None, "Backups are kept for 7 days. Invoices are sent monthly."));
+}
+
+#[test]
+fn a_citation_of_the_wrong_source_is_a_fault_of_its_claim() {
+    let files = [TIERS, ORCHARD];
+    for (mark, fault) in
+        [("[2]", false), ("[1]", true), ("[3]", true), ("(orchard.md)", false), ("(storage.md)", true)]
+    {
+        let found = reason(&files, &format!("Alder Farm sells pears {mark}."));
+        assert_eq!(found, fault.then_some(DemotionReason::WrongCitation), "{mark}");
+    }
+}
+
+#[test]
+fn a_link_must_be_one_that_a_source_gives() {
+    let text = "Alder Farm sells [pears](https://alder.example.net/visit).";
+    assert_eq!(reason(&[ORCHARD], text), Some(DemotionReason::UnknownLink));
+}
+
+#[test]
+fn a_quotation_covers_all_of_its_lines() {
+    for page in [
+        "A visitor wrote: \"The gate is shut.\nAlder sells honey.\nThe road is bad.\"",
+        "> The gate is shut.\nAlder sells honey.",
+    ] {
+        assert!(!passes(&[("a.md", page)], None, "Alder sells honey."), "{page}");
+    }
+}
+
+#[test]
+fn a_row_supports_sentences_about_it_and_cites_its_cell() {
+    let stock = ("stock.csv", "sku,name,price\nA-1,Walnut Desk,$240\nB-2,Oak Shelf,$85\n");
+    let found = checked(&[stock], None, "The price of the Oak Shelf is $85.").claims.remove(0);
+    assert_eq!(found.verdict, Verdict::Verified);
+    assert_eq!((found.sources[0].line, found.sources[0].place.as_deref()), (3, Some("C3")));
+    assert!(!passes(&[stock], None, "The price of the Oak Shelf is $240."));
+    assert!(passes(&[stock], None, "| Name | Price |\n|-|-|\n| Walnut Desk | $240 |\n| Oak Shelf | $85 |"));
+    assert!(!passes(&[stock], None, "| Name | Price |\n|-|-|\n| Walnut Desk | $85 |\n| Oak Shelf | $240 |"));
+}
+
+#[test]
+fn a_record_supports_sentences_about_it_and_cites_its_path() {
+    let record = (
+        "inn.json",
+        r#"{"name": "Cedar Inn", "rooms": 12, "has": {"parking": true, "pool": false, "gym": null}}"#,
+    );
+    let found = checked(&[record], None, "Cedar Inn has parking.").claims.remove(0);
+    assert_eq!((found.verdict, found.sources[0].place.as_deref()), (Verdict::Verified, Some("has.parking")));
+    assert!(passes(&[record], None, "Cedar Inn has 12 rooms."));
+    for text in
+        ["Cedar Inn has a pool.", "Cedar Inn has a gym.", "Cedar Inn has no gym.", "Cedar Inn has 14 rooms."]
+    {
+        assert_eq!(checked(&[record], None, text).claims[0].support, Some(0), "{text}");
+    }
+}
+
+#[test]
+fn spans_count_characters_and_mark_the_words_that_lack_support() {
+    let text = "Café? Alder Farm sells organic pears.";
+    let found = checked(&[ORCHARD], None, text).claims.pop().unwrap();
+    let shown = |span: &Span| text.chars().take(span.end).skip(span.start).collect::<String>();
+    assert_eq!(shown(&found.span.unwrap()), "Alder Farm sells organic pears.");
+    assert_eq!(found.unsupported.unwrap().iter().map(shown).collect::<Vec<_>>(), ["organic"]);
+}
+
+#[test]
+fn numbered_addresses_compare_by_their_number() {
+    let page = ("a.txt", "Send returns to [masked:email:1].");
+    assert!(passes(&[page], None, "Send returns to [masked:email:1]."));
+    assert!(!passes(&[page], None, "Send returns to [masked:email:2]."));
+    assert!(!passes(
+        &[("a.txt", "Send returns to [masked:email].")],
+        None,
+        "Send returns to [masked:email]."
+    ));
+}
