@@ -7,7 +7,6 @@ Each row is {"sources": [text], "text": claim, "label": "supported" or anything 
 """
 
 import argparse
-import hashlib
 import json
 import random
 import re
@@ -33,18 +32,6 @@ Verifier = Callable[[list[Row]], list[bool]]
 def load(path: Path) -> list[Row]:
     found = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
     return [Row(tuple(row["sources"]), row["text"], row["label"] == "supported") for row in found]
-
-
-def halves(rows: list[Row]) -> list[int]:
-    """0 or 1 for each row. Rows that share a claim or a source fall in the same half."""
-    groups: list[set[str]] = []
-    for row in rows:
-        texts = {row.text, *row.sources}
-        groups = [group for group in groups if not group & texts] + [
-            texts.union(*(group for group in groups if group & texts))
-        ]
-    half = {text: hashlib.sha256(min(group).encode()).digest()[0] % 2 for group in groups for text in group}
-    return [half[row.text] for row in rows]
 
 
 def names(text: str) -> set[str]:
@@ -104,9 +91,6 @@ def print_scores(name: str, outcomes: list[tuple[Row, bool]]) -> None:
 
 def measure(rows: list[Row], verify: Verifier) -> None:
     outcomes = list(zip(rows, verify(rows), strict=True))
-    half = halves(rows)
-    for number, name in enumerate(["tuning half", "held-out half"]):
-        print_scores(name, [outcome for outcome, own in zip(outcomes, half, strict=True) if own == number])
     print_scores("all rows", outcomes)
     print_scores("hidden source", list(zip(rows, verify(hidden(rows)), strict=True)))
     passed = verify(joined(rows))
@@ -117,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", type=Path)
     parser.add_argument("--onus", type=Path, default=Path("target/release/onus"))
-    parser.add_argument("--reader", help="a model's name on Hugging Face, or its folder")
+    parser.add_argument("--reader", help="a model's name on Hugging Face, its folder, or none")
     arguments = parser.parse_args()
     measure(load(arguments.rows), onus_verifier(arguments.onus, arguments.reader))
 

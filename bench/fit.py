@@ -27,8 +27,8 @@ MODEL = ROOT / "crates/onus-claims/src/evidence/support-model.json"
 REGIMES = ("short", "restating", "summing_up", "record", "beside_record")
 FOLDS = 5
 PENALTY = 0.02
-# A point above the goal, since a threshold that is chosen on some rows does a little worse on others.
-HELD = 0.91
+# Two points above the goal, since a threshold that is chosen on some rows does a little worse on others.
+HELD = 0.92
 PRECISION = 0.98
 
 Row = dict[str, Any]

@@ -90,9 +90,10 @@ class Instance:
     @contextmanager
     def serve(self) -> Iterator[Server]:
         """With the default settings, but that requests are not logged."""
-        token = self.run("token", "create", "--name", "bench", "--role", "caller").output.decode().strip()
+        token = self.run("token", "create", "--name", "bench", "--role", "caller", "--any-domain", "--any-actor").output.decode().strip()
         port = free_port()
         command = ["onus", "serve", "--listen", f"127.0.0.1:{port}", "--log", "warn"]
+        command += ["--writes-per-minute", "100000000"]
         with listening(command, port, self.folder, self.env) as server:
             yield Server(server.pid, port, self.folder, token)
 

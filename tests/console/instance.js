@@ -36,7 +36,7 @@ export class Instance {
       instance.run("init", "--instance-id", "console-test");
       for (const role of ["admin", "auditor", "caller"]) {
         instance.tokens[role] = instance
-          .run("token", "create", "--name", `the ${role}`, "--role", role)
+          .run("token", "create", "--name", `the ${role}`, "--role", role, "--any-domain", "--any-actor")
           .trim();
       }
       await prepare?.(instance);

@@ -17,15 +17,21 @@ use crate::{
     witness::Witness,
 };
 
-/// How long a start waits for all the publishers together.
+/// How long a start waits for all the publishers together, and how long a chain that may have been restored does.
 const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE_IN_DOUBT: Duration = Duration::from_secs(60);
 
 impl Anchors {
     /// Holds the chain if it lacks an anchor, and gives a warning for each publisher that did not say
     /// in time. Those are compared again before anything is published to them.
+    ///
+    /// If the instance may have been restored, this process appends nothing until every one has said.
     pub fn guard(&self, ledger: &Ledger) -> Result<Vec<String>, LedgerError> {
-        self.heed_witness(ledger)?;
-        let (deadline, mut asked, mut warnings) = (Instant::now() + PATIENCE, Vec::new(), Vec::new());
+        let patience = if ledger.doubt().is_some() { PATIENCE_IN_DOUBT } else { PATIENCE };
+        let is_new = Witness::read(&self.folder).is_none()
+            && ledger.snapshot()?.head()?.is_none_or(|it| it.seq.0 == 0);
+        let is_vouched_for = self.heed_witness(ledger)? || is_new;
+        let (deadline, mut asked, mut warnings) = (Instant::now() + patience, Vec::new(), Vec::new());
         for publisher in self.publishers.iter().filter(|publisher| publisher.archive().is_some()) {
             let (comparison, (reply, answer)) = (Comparison::begin(ledger, publisher)?, mpsc::channel());
             asked.push((comparison.clone(), answer));
@@ -34,7 +40,7 @@ impl Anchors {
         }
         for (comparison, answer) in asked {
             let listed = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-            match listed.unwrap_or_else(|_| Err(format!("no answer in {} seconds", PATIENCE.as_secs()))) {
+            match listed.unwrap_or_else(|_| Err(format!("no answer in {} seconds", patience.as_secs()))) {
                 Ok(anchors) => {
                     comparison.conclude(ledger, &anchors)?;
                     if comparison.is_all_that_failed {
@@ -49,12 +55,29 @@ impl Anchors {
                 }
             }
         }
+        let doubt = warnings.first().filter(|_| !is_vouched_for).map(|warning| {
+            format!(
+                "{warning}; this instance may have been restored, so a new record could fork it. Try again with \
+                 `onus anchor status`, or take the risk with `onus anchor go-on`"
+            )
+        });
+        ledger.set_doubt(doubt);
         self.renew_witness(ledger)?;
         Ok(warnings)
     }
 
+    /// Compares again, if this process has not been able to. Another that has, or that was told to go on, settles it too.
+    pub fn dispel_doubt(&self, ledger: &Ledger) -> Result<(), LedgerError> {
+        match ledger.doubt() {
+            Some(_) if self.heed_witness(ledger)? => ledger.set_doubt(None),
+            Some(_) => _ = self.guard(ledger)?,
+            None => {}
+        }
+        Ok(())
+    }
+
     /// As [`guard`](Self::guard), but it calls no publisher unless the instance's folder is new, or was
-    /// copied, since the last comparison. So a short-lived process need not wait for any.
+    /// copied, or the machine has started again, since the last comparison. So a short-lived process need not wait for any.
     pub fn guard_if_moved(&self, ledger: &Ledger) -> Result<Vec<String>, LedgerError> {
         if self.publishers.is_empty() || self.heed_witness(ledger)? {
             Ok(Vec::new())
@@ -78,10 +101,10 @@ impl Anchors {
         Ok(is_original)
     }
 
-    /// While there is a hold, the witness stays as it is.
+    /// While there is a hold or a doubt, the witness stays as it is.
     pub(crate) fn renew_witness(&self, ledger: &Ledger) -> Result<(), LedgerError> {
         let view = ledger.snapshot()?;
-        if let (None, Some(head)) = (hold_on(&*view)?, view.head()?) {
+        if let (None, Some(head)) = (hold_on(&*view)?.or(ledger.doubt()), view.head()?) {
             // Without a witness every start compares, which is slower and no less safe.
             _ = Witness::write(&self.folder, BRANCH.get(&*view, "")?, Name::of(&head));
         }

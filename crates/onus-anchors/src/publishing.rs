@@ -12,6 +12,7 @@ use crate::{
     name::Name,
     publisher::Publisher,
     status::{PROGRESS, Progress},
+    witness::Witness,
 };
 
 /// How long other replicas leave a publisher to the one that is calling it. It outlasts the three
@@ -42,7 +43,12 @@ impl Anchors {
         self.heed_witness(ledger)?;
         let view = ledger.snapshot()?;
         let progress = Progress::of(&*view, &publisher.target)?;
+        // What another replica has published, this one's witness must vouch for too.
+        if Witness::read(&self.folder).is_some_and(|(witness, _)| Some(witness.head) < progress.published) {
+            self.renew_witness(ledger)?;
+        }
         let is_due = progress.may_start(ledger.now())
+            && ledger.doubt().is_none()
             && hold_on(&*view)?.is_none()
             && (progress.error.is_some() || progress.waiting(&*view)?.is_some());
         drop(view);
@@ -67,7 +73,7 @@ impl Anchors {
         self.renew_witness(ledger)?;
         loop {
             let view = ledger.snapshot()?;
-            if hold_on(&*view)?.is_some() {
+            if hold_on(&*view)?.or(ledger.doubt()).is_some() {
                 return Ok(());
             }
             let waiting = Progress::of(&*view, &publisher.target)?.waiting(&*view)?;

@@ -78,7 +78,7 @@ impl Anchors {
             })
         };
         Ok(Status {
-            hold: hold_on(view)?,
+            hold: hold_on(view)?.or(ledger.doubt()),
             folder: folder_of(ledger.instance_id(), BRANCH.get(view, "")?.as_deref()),
             publishers: self.publishers.iter().map(of).collect::<Result<_, LedgerError>>()?,
         })

@@ -1,5 +1,6 @@
 //! A file beside the ledger that shows, with no publisher's help, that the instance may have been
-//! restored: either the chain lacks the record that the file names, or the file is itself a copy.
+//! restored: either the chain lacks the record that the file names, or the file is itself a copy, or the
+//! machine has started since, perhaps from a snapshot of its disk.
 
 use std::{
     fs::{self, File, Metadata, Permissions},
@@ -23,6 +24,8 @@ pub(crate) struct Witness {
     pub(crate) head: Name,
     /// The inode and birth time of the file that this was written to, which no copy shares.
     made_as: (u64, Option<SystemTime>),
+    #[serde(default)]
+    boot: Option<String>,
 }
 
 impl Witness {
@@ -31,14 +34,14 @@ impl Witness {
         let (mut file, mut json) = (File::open(folder.join(FILE)).ok()?, Vec::new());
         file.read_to_end(&mut json).ok()?;
         let witness: Self = serde_json::from_slice(&json).ok()?;
-        let is_original = witness.made_as == identity(&file.metadata().ok()?);
+        let is_original = witness.made_as == identity(&file.metadata().ok()?) && witness.boot == boot();
         Some((witness, is_original))
     }
 
     pub(crate) fn write(folder: &Path, branch: Option<String>, head: Name) -> io::Result<()> {
         let draft =
             tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        let witness = Self { branch, head, made_as: identity(&draft.as_file().metadata()?) };
+        let witness = Self { branch, head, made_as: identity(&draft.as_file().metadata()?), boot: boot() };
         fs::write(&draft, serde_json::to_vec(&witness)?)?;
         draft.persist(folder.join(FILE))?;
         Ok(())
@@ -47,4 +50,8 @@ impl Witness {
 
 fn identity(file: &Metadata) -> (u64, Option<SystemTime>) {
     (file.ino(), file.created().ok())
+}
+
+fn boot() -> Option<String> {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()
 }

@@ -3,7 +3,10 @@
 
 use std::{num::NonZeroU32, time::Duration};
 
-use onus_kernel::{KernelError, routing::Money};
+use onus_kernel::{
+    KernelError,
+    routing::{Cost, Money},
+};
 use onus_ledger::{Books, Entry, Ledger, LedgerError, Principal, Seq, Shelf, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -36,7 +39,7 @@ pub(crate) struct Reservation {
 }
 
 /// Counts a call, or says how long until one is allowed. A minute's calls may come at once.
-pub(crate) fn count_call(
+pub fn count_call(
     books: &Books<'_, '_>,
     account: &str,
     per_minute: NonZeroU32,
@@ -113,9 +116,14 @@ impl Reservation {
         Ok(is_covered)
     }
 
+    /// The most that `cost` can be or, where nothing bounds it, no less than was held.
+    pub(crate) fn charge(&self, cost: Cost) -> Money {
+        cost.at_most.unwrap_or(cost.at_least.max(self.held.nanousd))
+    }
+
     /// Releases what was held, and charges `cost`.
-    pub(crate) fn settle(self, books: &Books<'_, '_>, cost: Money) -> Result<(), LedgerError> {
-        let others = self.others(books)?;
+    pub(crate) fn settle(self, books: &Books<'_, '_>, cost: Cost) -> Result<(), LedgerError> {
+        let (others, cost) = (self.others(books)?, self.charge(cost));
         SPENDING.put(books, &self.account, &Spending { nanousd: others.nanousd.plus(cost), ..others })
     }
 

@@ -13,6 +13,7 @@ use http::{
 };
 use hyper::body::{Frame, SizeHint};
 use onus_json::Digest;
+use onus_kernel::routing::Salt;
 use sha2::{Digest as _, Sha256};
 use tokio::sync::{mpsc, oneshot};
 
@@ -39,6 +40,7 @@ pub(crate) struct Client {
     head: Option<oneshot::Sender<Response<Body>>>,
     stream: Option<Stream>,
     sent: Sha256,
+    salt: Option<HeaderValue>,
 }
 
 #[derive(Debug)]
@@ -51,7 +53,13 @@ struct Stream {
 impl Client {
     pub(crate) fn new(api: Api) -> (Self, oneshot::Receiver<Response<Body>>) {
         let (head, reply) = oneshot::channel();
-        (Self { api, head: Some(head), stream: None, sent: Sha256::new() }, reply)
+        (Self { api, head: Some(head), stream: None, sent: Sha256::new(), salt: None }, reply)
+    }
+
+    /// Commits to the reply under `salt`, which the client is given.
+    pub(crate) fn salt_with(&mut self, salt: &Salt) {
+        self.sent.update(salt.as_str());
+        self.salt = HeaderValue::from_str(salt.as_str()).ok();
     }
 
     /// Whether it has been sent part of a reply.
@@ -72,7 +80,7 @@ impl Client {
         if let Some(head) = self.head.take() {
             let (frames, receiver) = mpsc::channel(2);
             self.stream = frames.clone().try_reserve_owned().ok().map(|last| Stream { frames, last });
-            _ = head.send(response(EVENTS, Body(Source::Stream(receiver))));
+            _ = head.send(salted(response(EVENTS, Body(Source::Stream(receiver))), self.salt.take()));
         }
         let Some(stream) = &self.stream else { return false };
         let Ok(permit) = stream.frames.reserve().await else { return false };
@@ -90,7 +98,7 @@ impl Client {
         }
     }
 
-    /// The digest that the whole body will have once `rest` has been sent.
+    /// The commitment that the whole body will have once `rest` has been sent.
     pub(crate) fn digest_with(&self, rest: &[u8]) -> Option<Digest> {
         hex::encode(self.sent.clone().chain_update(rest).finalize()).parse().ok()
     }
@@ -98,11 +106,16 @@ impl Client {
     /// Ends the reply. If it has begun, only the body of `rest` is used.
     pub(crate) fn finish(self, rest: Response<Vec<u8>>) {
         match (self.head, self.stream) {
-            (Some(head), _) => _ = head.send(rest.map(Body::whole)),
+            (Some(head), _) => _ = head.send(salted(rest.map(Body::whole), self.salt)),
             (_, Some(stream)) => _ = stream.last.send(rest.into_body().into()),
             (None, None) => {}
         }
     }
+}
+
+fn salted(mut response: Response<Body>, salt: Option<HeaderValue>) -> Response<Body> {
+    salt.map(|salt| response.headers_mut().insert("x-onus-salt", salt));
+    response
 }
 
 pub(crate) fn response<B>(content_type: &'static str, body: B) -> Response<B> {

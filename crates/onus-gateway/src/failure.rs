@@ -26,7 +26,9 @@ const CODES: [(FailureReason, &[&str]); 5] = [
 
 /// Words in the message of a refused request. A message can quote the request, so only a whole
 /// opening is taken for a fault of the provider's.
-const NO_CREDIT: &str = "your credit balance is too low";
+const NO_CREDIT: [&str; 2] = ["your credit balance is too low", "you have reached your specified"];
+/// What a 404 can be about besides the model.
+const STORED: [&str; 7] = ["item", "file", "response", "conversation", "container", "vector store", "cached"];
 const TOO_LONG: [&str; 6] = [
     "prompt is too long",
     "exceeds the maximum number of tokens",
@@ -56,11 +58,26 @@ pub(crate) struct Failure {
     message: String,
     /// How long the provider asks to be left alone.
     pub(crate) wait: Option<Duration>,
+    /// Whether one request can bring this on a provider that serves all others: a 403, a 404, a 500.
+    pub(crate) may_be_provoked: bool,
 }
 
 impl Failure {
     pub(crate) fn new(reason: FailureReason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), wait: None }
+        Self { reason, message: message.into(), wait: None, may_be_provoked: reason == BadResponse }
+    }
+
+    /// Whether the provider may have worked on the request, given the `status` that it sent before any content.
+    pub(crate) fn may_be_charged(&self, status: Option<u16>) -> bool {
+        matches!(self.reason, Timeout | StreamInterrupted | BadResponse | ContentFilter)
+            || self.reason == NetworkError && status.is_some()
+    }
+
+    pub(crate) fn unknown_ending(reason: &str) -> Self {
+        // A guard has not passed the reply, so only what has the shape of a code is quoted.
+        let is_code = reason.len() <= 40 && reason.chars().all(|it| it.is_ascii_alphabetic() || it == '_');
+        let reason = if is_code { reason } else { "not known" };
+        Self::new(BadResponse, format!("the reply did not end well; the reason that it gave is {reason}"))
     }
 
     pub(crate) fn too_large() -> Self {
@@ -121,14 +138,20 @@ impl Failure {
             });
         let by_code = CODES.into_iter().find(|(_, words)| words.iter().any(|word| codes.contains(word)));
         let said = message.unwrap_or_default().to_lowercase();
+        let is_about = |thing: &str| {
+            said.split(['\'', '"', ':', '(', '/'])
+                .next()
+                .is_some_and(|it| it.contains(thing) && !it.contains("model"))
+        };
         let reason = match (by_code, status) {
             (Some((reason, _)), _) => reason,
-            (_, Some(400)) if said.starts_with(NO_CREDIT) => PaymentRequired,
+            (_, Some(400)) if NO_CREDIT.iter().any(|opening| said.starts_with(opening)) => PaymentRequired,
             (_, Some(400 | 413 | 422 | 500) | None) if TOO_LONG.iter().any(|words| said.contains(words)) => {
                 ContextOverflow
             }
             (_, Some(401 | 403)) => AuthError,
             (_, Some(402)) => PaymentRequired,
+            (_, Some(404)) if STORED.iter().any(|thing| is_about(thing)) => BadRequest,
             (_, Some(404 | 410)) => ModelUnavailable,
             (_, Some(408)) => Timeout,
             (_, Some(429)) => RateLimit,
@@ -143,6 +166,12 @@ impl Failure {
         };
         Self {
             reason,
+            may_be_provoked: by_code.is_none()
+                && match status {
+                    Some(429) => said.starts_with("request too large"),
+                    Some(401 | 402 | 408 | 502..) => false,
+                    _ => reason != PaymentRequired && !codes.contains("overloaded"),
+                },
             message: message.map_or_else(unexplained, str::to_owned),
             wait: delay.and_then(|it| seconds(it, 1.0)),
         }
@@ -181,6 +210,9 @@ mod tests {
             (402, kind("billing_error"), PaymentRequired),
             (400, said("Your credit balance is too low to access the API."), PaymentRequired),
             (400, said("unknown role \"Your credit balance is too low\""), BadRequest),
+            (400, said("You have reached your specified workspace API usage limits."), PaymentRequired),
+            (404, said("Item with id 'rs_1' not found."), BadRequest),
+            (404, said("Invalid URL (POST /v2/responses)"), ModelUnavailable),
             (401, json!(null), AuthError),
             (403, kind("permission_error"), AuthError),
             (400, json!([{"error": {"code": 400, "details": [{"reason": "API_KEY_INVALID"}]}}]), AuthError),

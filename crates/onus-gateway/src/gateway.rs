@@ -32,7 +32,7 @@ pub struct Gateway {
 
 /// Whatever counts what the gateway does.
 pub trait Observer: fmt::Debug + Send + Sync {
-    /// Takes note of an attempt that has ended, and of what it cost.
+    /// Takes note of an attempt that has ended, and of the least that it cost.
     fn attempted(&self, attempt: &Attempt, cost: Option<Money>);
 }
 

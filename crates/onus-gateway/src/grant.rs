@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use onus_kernel::{
-    Kernel, KernelError,
+    Kernel, KernelError, Reach,
     routing::{Guard, Money},
 };
 use onus_ledger::Principal;
@@ -20,6 +20,8 @@ pub struct Caller {
     pub account: String,
     /// What it may do.
     pub grant: Grant,
+    /// The stored domains whose sentences it may read.
+    pub domains: Reach,
 }
 
 /// The limits of one token. The default has none.
@@ -32,7 +34,7 @@ pub struct Grant {
     /// What it may spend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget: Option<Budget>,
-    /// How many calls it may make in a minute.
+    /// How many calls and other requests that write it may make in a minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub calls_per_minute: Option<NonZeroU32>,

@@ -8,7 +8,7 @@ use std::{
 
 use onus_kernel::{
     Kernel, KernelError,
-    routing::{Caps, Observation, Penalty, Route},
+    routing::{Caps, FailureReason, Observation, Penalty, Route},
 };
 use onus_sigma::{Averages, State};
 
@@ -28,10 +28,19 @@ struct Observed {
     averages: HashMap<String, Averages>,
     pauses: HashMap<String, Instant>,
     /// By provider.
-    failures_in_a_row: HashMap<String, u32>,
+    failures_in_a_row: HashMap<String, Streak>,
     shared: View,
-    /// What a caller's own FailPlan did to providers, which holds for that account alone.
+    /// What a caller's own FailPlan or requests did to providers, which holds for that account alone.
     own: HashMap<String, View>,
+}
+
+/// A provider's failures since its last success.
+#[derive(Debug, Default)]
+struct Streak {
+    /// Those that count for everyone.
+    shared: u32,
+    /// Those that each account may have provoked.
+    suspect: HashMap<String, u32>,
 }
 
 #[derive(Debug, Default)]
@@ -86,24 +95,43 @@ impl Health {
         blend(&mut averages.ema_latency_ms, latency.as_secs_f64() * 1000.0);
         blend(&mut averages.success_rate_ewma, 1.0);
         tokens_a_second.into_iter().for_each(|rate| blend(&mut averages.ema_tok_s, rate));
-        if observed.failures_in_a_row.remove(route.provider()).is_some()
-            && observed.shared.marks.remove(&(Mark::BreakerOpen, route.provider().to_owned())).is_some()
-        {
+        let Some(streak) = observed.failures_in_a_row.remove(route.provider()) else { return };
+        let (breaker, Observed { own, shared, .. }) =
+            ((Mark::BreakerOpen, route.provider().to_owned()), &mut *observed);
+        let views =
+            own.iter_mut().filter(|(account, _)| streak.suspect.contains_key(*account)).map(|(_, view)| view);
+        if views.chain([shared]).filter_map(|view| view.marks.remove(&breaker)).count() > 0 {
             observed.forget_snapshots();
         }
     }
 
-    /// The count of failures outlives the breaker, so the first failure after it opens it again.
-    pub(crate) fn failed(&self, route: &Route, caps: &Caps) {
+    /// Counts a failure, and says whether it counts for everyone. One that a `suspect` account may have provoked
+    /// does only if the provider has failed someone else too since its last success.
+    ///
+    /// The count outlives the breaker, so the first failure after it opens it again.
+    pub(crate) fn failed(
+        &self,
+        route: &Route,
+        caps: &Caps,
+        reason: FailureReason,
+        suspect: Option<&str>,
+    ) -> bool {
         let mut observed = self.lock();
-        let rate = &mut observed.averages.entry(key(route)).or_default().success_rate_ewma;
-        rate.get_or_insert(1.0);
-        blend(rate, 0.0);
-        let failures = observed.failures_in_a_row.entry(route.provider().to_owned()).or_default();
-        *failures = failures.saturating_add(1);
-        if *failures >= FAILURES_TO_OPEN {
-            observed.mark(None, Mark::BreakerOpen, route, BREAKER_MS.min(caps.breaker_ms));
+        let streak = observed.failures_in_a_row.entry(route.provider().to_owned()).or_default();
+        let count = suspect
+            .map_or(&mut streak.shared, |account| streak.suspect.entry(account.to_owned()).or_default());
+        *count = count.saturating_add(1);
+        let only_for = suspect.filter(|_| streak.shared == 0 && streak.suspect.len() == 1);
+        let failures = streak.suspect.values().fold(streak.shared, |sum, count| sum.saturating_add(*count));
+        if failures >= FAILURES_TO_OPEN {
+            observed.mark(only_for, Mark::BreakerOpen, route, BREAKER_MS.min(caps.breaker_ms));
         }
+        if only_for.is_none() || reason == FailureReason::ServerError {
+            let rate = &mut observed.averages.entry(key(route)).or_default().success_rate_ewma;
+            rate.get_or_insert(1.0);
+            blend(rate, 0.0);
+        }
+        only_for.is_none()
     }
 
     /// Carries out a FailPlan's penalty, for everyone or for one account.

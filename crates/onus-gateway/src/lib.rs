@@ -14,6 +14,7 @@ mod grant;
 mod health;
 mod members;
 mod models;
+mod objects;
 mod outbound;
 mod refusal;
 mod reply;
@@ -22,8 +23,10 @@ mod sse;
 mod translate;
 mod upstream;
 
+pub use allowance::count_call;
 pub use api::{Api, MAX_BODY_BYTES};
 pub use client::Body;
 pub use gateway::{Gateway, Inbound, Observer};
 pub use grant::{Budget, Caller, Grant, Period};
+pub use objects::give_object;
 pub use refusal::Refusal;

@@ -31,6 +31,10 @@ impl Members {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.0.iter().map(|(name, value)| (name.as_str(), &**value))
+    }
+
     /// The text of a member, unless it is absent or null.
     pub(crate) fn raw(&self, name: &str) -> Option<&Bytes> {
         self.0.iter().find(|(found, value)| found == name && value != "null").map(|(_, value)| value)

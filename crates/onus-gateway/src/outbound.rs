@@ -96,7 +96,7 @@ impl Outbound {
         })
     }
 
-    fn limit(&self) -> Option<u32> {
+    pub(crate) fn limit(&self) -> Option<u32> {
         self.api.limit_members().iter().filter_map(|name| self.members.get(name).ok()?).max()
     }
 

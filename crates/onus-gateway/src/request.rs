@@ -3,13 +3,16 @@
 use std::num::NonZeroU32;
 
 use bytes::Bytes;
-use onus_json::Node;
-use onus_kernel::deserialize;
+use onus_kernel::RouteRequest;
 use onus_sigma::Requirements;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::{Api, Refusal, members::Members};
+use crate::{
+    Api, Refusal,
+    members::Members,
+    objects::{Named, folded},
+};
 
 /// Members for the gateway, which are never sent on.
 const OURS: [&str; 4] = ["policy_ir", "requirements", "timeout_ms", "first_token_timeout_ms"];
@@ -45,6 +48,9 @@ pub(crate) struct Request {
     /// How many completions it asks for.
     pub(crate) completions: u32,
     pub(crate) timeouts: Timeouts,
+    pub(crate) objects: Named,
+    /// Whether the provider adds to the prompt what its bytes only point to: an image, a file, an earlier response.
+    pub(crate) points_outside: bool,
 }
 
 /// What a request says of its route.
@@ -101,7 +107,11 @@ impl Request {
             first_token_ms: members.get("first_token_timeout_ms")?,
         };
         OURS.into_iter().for_each(|name| members.remove(name));
+        let objects = Named::read(api, &members);
         Ok(Self {
+            points_outside: !objects.is_empty()
+                || choice.requirements.needs.iter().any(|need| need == "vision"),
+            objects,
             stream: members.get("stream")? == Some(true) && api != Api::Embeddings,
             wants_usage: options.is_some_and(|options| options.include_usage == Some(true)),
             completions: members.get("n")?.map_or(1, NonZeroU32::get),
@@ -122,13 +132,13 @@ impl Choice {
 
     fn of_members(members: &Members) -> Result<Self, String> {
         let asked = members.tree("requirements").map_err(|it| it.0)?;
-        let (requirements, scope) =
-            asked.as_ref().map(requirements).transpose().map_err(|it| it.to_string())?.unzip();
+        let mut wanted = RouteRequest::default();
+        asked.iter().try_for_each(|asked| wanted.require(asked)).map_err(|it| it.to_string())?;
         Ok(Self {
             model: members.get("model")?.unwrap_or_default(),
             policy_ir: members.get::<&RawValue>("policy_ir")?.map(|term| term.get().to_owned()),
-            requirements: requirements.unwrap_or_default(),
-            scope: scope.flatten(),
+            requirements: wanted.requirements,
+            scope: wanted.scope,
         })
     }
 }
@@ -140,8 +150,7 @@ fn object(body: &Bytes) -> Result<Members, Refusal> {
 }
 
 fn check_name(name: &str) -> Result<(), String> {
-    // Through upper case, so that the long s folds as it does in Go.
-    let folded = name.to_uppercase().to_lowercase();
+    let folded = folded(name);
     if STEERING.contains(&&*folded) {
         return Err(format!("{name}: only the host's catalog chooses addresses, keys and models"));
     }
@@ -149,17 +158,6 @@ fn check_name(name: &str) -> Result<(), String> {
         return Err(format!("{name}: write it as {folded:?}"));
     }
     Ok(())
-}
-
-/// Σ_pol ignores a requirement that it does not know. A misspelt one must not go unmet in silence.
-fn requirements(asked: &Value) -> Result<(Requirements, Option<String>), onus_json::Fault> {
-    let asked = Node::at(asked, ["requirements"].into_iter().collect());
-    asked.only_keys(&["needs", "min_context", "model_family", "tier", "privacy", "min_tok_s", "scope"])?;
-    asked
-        .optional("privacy")
-        .map(|it| it.choice("privacy", &[("no_log", ()), ("tee_required", ())]))
-        .transpose()?;
-    Ok((deserialize(&asked)?, asked.optional("scope").as_ref().map(deserialize).transpose()?))
 }
 
 /// The capabilities that the request itself calls for.

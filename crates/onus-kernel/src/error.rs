@@ -11,7 +11,7 @@ use onus_ledger::LedgerError;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum KernelError {
-    /// A file is unusable.
+    /// A file of the host is unusable.
     #[error(transparent)]
     File(#[from] FileFault),
     /// The request is not one that can be decided.
@@ -49,6 +49,16 @@ pub struct FileFault {
     pub cause: String,
 }
 
+impl KernelError {
+    /// After work on files that came with a request, whose faults are the sender's.
+    pub(crate) fn of_sent_files(self) -> Self {
+        match self {
+            Self::File(fault) => Self::Refused(fault.to_string()),
+            other => other,
+        }
+    }
+}
+
 impl FileFault {
     /// A fault of the whole of `file`.
     pub fn new(file: &Path, cause: impl fmt::Display) -> Self {
@@ -58,6 +68,12 @@ impl FileFault {
     /// Turns any error into a fault of `file`.
     pub fn of<E: fmt::Display>(file: &Path) -> impl Fn(E) -> Self {
         move |cause| Self::new(file, cause)
+    }
+
+    /// The fault for an administrator who is not at the host, and so is not told its folders.
+    pub(crate) fn without_folder(self) -> KernelError {
+        let file = self.file.file_name().unwrap_or_default().into();
+        KernelError::Refused(Self { file, ..self }.to_string())
     }
 
     /// The same fault, on `line`.

@@ -19,6 +19,7 @@ mod hosted;
 mod kernel;
 mod members;
 mod progress;
+mod reach;
 mod recorded;
 mod retry;
 pub mod routing;
@@ -33,9 +34,9 @@ pub use audit::{Allowance, AuditOptions, AuditReport, Divergence, InputUse, NotR
 pub use backtest::{Backtest, Candidate, Change, Example, Hindrance, NotRun, RuleCount, Share, Side};
 pub use bundle::{Exported, export_archive, export_bundle, export_chain};
 pub use claims::{
-    Action, Adjudicated, Adjudication, Ask, Decided, Difference, Evaluation, Expectation, ExpectationSummary,
-    InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Mismatch, Package, PackageId,
-    PolicySummary, Relay, ReplayComparison, Standalone, Submission,
+    Action, ActorStanding, Adjudicated, Adjudication, Ask, Decided, Difference, Evaluation, Expectation,
+    ExpectationSummary, InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Mismatch,
+    Package, PackageId, PolicySummary, Relay, ReplayComparison, Standalone, Submission,
 };
 pub use document::{Document, deserialize, read_text};
 pub use domain::{Build, Domain, DomainFiles, Loader, MAX_DOMAIN_BYTES, MAX_FILE_BYTES};
@@ -47,6 +48,7 @@ pub use hosted::{
 };
 pub use kernel::Kernel;
 pub use progress::Progress;
+pub use reach::Reach;
 pub use recorded::{Pending, Prepared, Recorded};
 pub use retry::{Answer, Answered, Retry};
 pub use routing::{PolicyChoice, RankedRoute, Ranking, RejectedRoute, RouteRequest, Routing};

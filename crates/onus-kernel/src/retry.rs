@@ -14,8 +14,10 @@ const REPLIES: Shelf<String> = Shelf::new("replies");
 /// A request that may have been made before.
 #[derive(Clone, Copy, Debug)]
 pub struct Retry {
-    key: Digest,
-    request: Digest,
+    /// The digests of the key and of the request, under the token's secret. They outlive a purge, and confirm no guess.
+    keyed: [Digest; 2],
+    /// As ledger schema 1 first stored them. These are only looked for.
+    plain: [Digest; 2],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,19 +51,26 @@ pub trait Answer: Send + 'static {
 }
 
 impl Retry {
-    /// `caller` chose `key` for the request whose target and body have the digest `request`.
-    pub fn new(caller: Principal, key: &[u8], request: Digest) -> Self {
-        Self { key: Digest::of([caller.to_string().as_bytes(), key].concat()), request }
+    /// `caller` chose `key` for the request whose target and body have the digest `request`. `secret` is the same
+    /// for each of its requests, and is stored nowhere.
+    pub fn new(caller: Principal, secret: &[u8], key: &[u8], request: Digest) -> Self {
+        let plain = [Digest::of([caller.to_string().as_bytes(), key].concat()), request];
+        Self { keyed: plain.map(|digest| Digest::of([secret, digest.as_bytes()].concat())), plain }
     }
 
     fn first_answer(
         &self,
         ledger: &dyn Snapshot,
     ) -> Result<Option<Result<Answered, KernelError>>, LedgerError> {
-        let Some(FirstRequest { request, seq, hash }) = KEYS.get(ledger, &self.key.to_string())? else {
+        let first = |[key, own]: [Digest; 2]| {
+            Some(KEYS.get(ledger, &key.to_string()).transpose()?.map(|first| (first, own)))
+        };
+        let Some((FirstRequest { request, seq, hash }, own)) =
+            first(self.keyed).or_else(|| first(self.plain)).transpose()?
+        else {
             return Ok(None);
         };
-        if request != self.request {
+        if request != own {
             return Ok(Some(Err(KernelError::Refused(
                 "this Idempotency-Key was used for another request".to_owned(),
             ))));
@@ -102,8 +111,8 @@ impl<T: Answer> Prepared<'_, T> {
             }
             let decision = draft.append(books)?;
             let answer = answered(&decision);
-            let first = FirstRequest { request: retry.request, seq: answer.seq, hash: answer.hash };
-            KEYS.put(books, &retry.key.to_string(), &first)?;
+            let [key, request] = retry.keyed;
+            KEYS.put(books, &key.to_string(), &FirstRequest { request, seq: answer.seq, hash: answer.hash })?;
             REPLIES.put_with(books, decision.record(), &reply_key(answer.seq), &answer.json)?;
             Ok(Outcome::Written(Ok(answer)))
         });

@@ -33,7 +33,7 @@ impl Default for CheckpointRule {
 }
 
 /// The end of the chain, held for the length of a transaction.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Chain<'t> {
     pub(crate) transaction: &'t dyn Transaction,
     key: SigningKey,
@@ -45,6 +45,8 @@ pub(crate) struct Chain<'t> {
     open_since: Timestamp,
     /// Whether this transaction has found that there is no hold.
     may_grow: bool,
+    /// A hold on this process alone.
+    pub(crate) doubt: Option<String>,
     /// The inputs that this transaction has found in the chain, or added to it.
     loaded: Vec<Digest>,
 }
@@ -67,6 +69,7 @@ impl<'t> Chain<'t> {
             open_from: Seq(0),
             open_since: now,
             may_grow: true,
+            doubt: None,
             loaded: Vec::new(),
         };
         let body = Body::new(&json!({"chain_format": CHAIN_FORMAT, "instance_id": instance_id}))?;
@@ -93,6 +96,7 @@ impl<'t> Chain<'t> {
             open_from: open.seq,
             open_since,
             may_grow: false,
+            doubt: None,
             loaded: Vec::new(),
         })
     }
@@ -180,7 +184,9 @@ impl<'t> Chain<'t> {
     /// The result must not leave the writer before the transaction has committed.
     fn seal(&mut self, kind: RecordType, body: &Body) -> Result<Committed, LedgerError> {
         if !self.may_grow {
-            hold_on(self.transaction)?.map_or(Ok(()), |reason| Err(LedgerError::Held(reason)))?;
+            hold_on(self.transaction)?
+                .or(self.doubt.clone())
+                .map_or(Ok(()), |reason| Err(LedgerError::Held(reason)))?;
             self.may_grow = true;
         }
         let mirrored = Mirrored::new(body.standing, self.key.id().clone());

@@ -1,5 +1,5 @@
 //! What is handed to the ledger. Everything that can be wrong with it is found here, on the
-//! caller's thread, so that one bad entry cannot fail the others in its commit.
+//! caller's thread, since every other decision waits for the writer's.
 
 use std::sync::Arc;
 

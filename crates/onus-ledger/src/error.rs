@@ -31,6 +31,9 @@ pub enum LedgerError {
     /// The operating system gave no randomness.
     #[error("no random numbers: {0}")]
     Random(String),
+    /// The work had a bug, and nothing of it was kept.
+    #[error("the work panicked, and was undone")]
+    Panicked,
     /// The thread that commits has stopped.
     #[error("the ledger's writer has stopped")]
     Stopped,

@@ -2,7 +2,7 @@ use std::{
     fmt,
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, PoisonError},
 };
 
 use jiff::Timestamp;
@@ -87,8 +87,8 @@ impl Ledger {
             None => Box::new(Sqlite::open(folder)?),
         };
         let keys = KeyFolder(folder.to_owned());
-        let mut signer =
-            Signer { store, keys, clock, rule: checkpoints, last_key: Mutex::new(None), package_key: None };
+        let (last_key, doubt) = Default::default();
+        let mut signer = Signer { store, keys, clock, rule: checkpoints, last_key, package_key: None, doubt };
         let instance_id = genesis::complete(folder, &signer, database.as_ref())?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != instance_id) {
             let folder = folder.display();
@@ -120,13 +120,22 @@ impl Ledger {
     /// Queues `work` like [`submit`](Self::submit). It runs with no other writer in any process, so
     /// what it reads cannot change before what it writes is durable.
     ///
-    /// Every other decision waits for it, so it must be quick. An error undoes the whole commit: to
-    /// refuse a request, return that as a value, before writing anything.
+    /// Every other decision waits for it, so it must be quick. An error or a panic undoes this work alone.
     pub fn amend<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Books<'_, '_>) -> Result<T, LedgerError> + Send + 'static,
     ) -> Pending<T> {
         self.writer.submit(work)
+    }
+
+    /// While there is a `reason`, every append by this process fails with it. Other processes go on.
+    pub fn set_doubt(&self, reason: Option<String>) {
+        *self.signer.doubt.lock().unwrap_or_else(PoisonError::into_inner) = reason;
+    }
+
+    /// Why this process appends nothing, if there is such a reason.
+    pub fn doubt(&self) -> Option<String> {
+        self.signer.doubt.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Writes a checkpoint now, unless the last record is one.

@@ -1,6 +1,7 @@
 //! Group commit: one thread takes all the work that is waiting and makes it durable with one sync.
 
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
     sync::{
         Arc, Mutex, PoisonError,
@@ -51,6 +52,8 @@ pub(crate) struct Signer {
     pub(crate) last_key: Mutex<Option<SigningKey>>,
     /// Signs packages in place of the chain's key.
     pub(crate) package_key: Option<SigningKey>,
+    /// Why this process may not append yet.
+    pub(crate) doubt: Mutex<Option<String>>,
 }
 
 impl Signer {
@@ -63,7 +66,10 @@ impl Signer {
         self.transact(|transaction| {
             let head =
                 transaction.head()?.ok_or_else(|| LedgerError::Store("the chain is empty".to_owned()))?;
-            extend(&mut Chain::resume(transaction, self.key(&head.next_key_id()?)?, self.clock.now(), &head)?)
+            let mut chain =
+                Chain::resume(transaction, self.key(&head.next_key_id()?)?, self.clock.now(), &head)?;
+            chain.doubt.clone_from(&self.doubt.lock().unwrap_or_else(PoisonError::into_inner));
+            extend(&mut chain)
         })
     }
 
@@ -128,29 +134,50 @@ trait Job: Send {
 
 struct Queued<F, T> {
     work: Option<F>,
-    value: Option<T>,
+    value: Option<Result<T, LedgerError>>,
     reply: oneshot::Sender<Result<T, LedgerError>>,
 }
 
 impl<F: FnOnce(&mut Books<'_, '_>) -> Result<T, LedgerError> + Send, T: Send> Job for Queued<F, T> {
     fn run(&mut self, books: &mut Books<'_, '_>) -> Result<(), LedgerError> {
-        self.value = self.work.take().map(|work| work(books)).transpose()?;
-        Ok(())
+        let work = self.work.take().ok_or(LedgerError::Stopped)?;
+        self.value.insert(surviving_a_panic(|| work(books))).as_ref().map(drop).map_err(Clone::clone)
     }
 
     fn answer(self: Box<Self>, commit: Result<(), LedgerError>) {
         // The caller may have stopped waiting.
-        _ = self.reply.send(commit.and(self.value.ok_or(LedgerError::Stopped)));
+        _ = self.reply.send(commit.and(self.value.unwrap_or(Err(LedgerError::Stopped))));
     }
 }
 
 fn run(signer: &Signer, jobs: &Receiver<Box<dyn Job>>) {
     while let Ok(first) = jobs.recv() {
         let mut group: Vec<_> = [first].into_iter().chain(jobs.try_iter()).take(GROUP).collect();
-        let commit = signer.commit(|chain| {
-            let mut books = Books { chain, rule: signer.rule, package_key: signer.package_key.as_ref() };
-            group.iter_mut().try_for_each(|job| job.run(&mut books))
+        let commit = surviving_a_panic(|| {
+            signer.commit(|chain| {
+                let mut books = Books { chain, rule: signer.rule, package_key: signer.package_key.as_ref() };
+                match group.as_mut_slice() {
+                    [only] => only.run(&mut books),
+                    several => several.iter_mut().try_for_each(|job| run_apart(&mut **job, &mut books)),
+                }
+            })
         });
         group.into_iter().for_each(|job| job.answer(commit.clone()));
     }
+}
+
+/// A job that fails leaves no trace, and keeps its error for itself.
+fn run_apart(job: &mut dyn Job, books: &mut Books<'_, '_>) -> Result<(), LedgerError> {
+    let before = books.chain.clone();
+    before.transaction.mark()?;
+    if let Err(error) = job.run(books) {
+        before.transaction.undo().map_err(|_| error)?;
+        *books.chain = before;
+    }
+    Ok(())
+}
+
+/// Whatever `work` had begun is rolled back with its transaction.
+fn surviving_a_panic<T>(work: impl FnOnce() -> Result<T, LedgerError>) -> Result<T, LedgerError> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(LedgerError::Panicked))
 }

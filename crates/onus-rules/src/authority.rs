@@ -6,7 +6,7 @@ use onus_json::{Fault, Node};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Disposition, Proposal, holds_mask,
+    Disposition, Proposal, Version, holds_mask, likeness,
     policy::{optional_text, text, unique_by},
     quoted,
 };
@@ -65,10 +65,23 @@ impl Authority {
         Ok(authority)
     }
 
-    pub(crate) fn decide(&self, proposal: &Proposal<'_>, allowed_claims: usize) -> AuthorityResult {
-        let Proposal { action, actor, .. } = proposal;
-        let (rule, action) = (self.by_action.get(*action), quoted(action));
+    pub(crate) fn decide(
+        &self,
+        proposal: &Proposal<'_>,
+        allowed_claims: usize,
+        version: Version,
+    ) -> AuthorityResult {
+        let Proposal { action: asked, actor, .. } = proposal;
+        let (rule, action) = (self.by_action.get(*asked), quoted(asked));
         let Some(rule) = rule else {
+            // Or another spelling of a guarded action would get the default.
+            let bare = likeness::bare_action(asked);
+            let near = self.by_action.iter().find(|(listed, _)| likeness::bare_action(listed) == bare);
+            if let Some((listed, rule)) = near.filter(|_| version != Version::First) {
+                let detail = format!("the action {action} differs only in form from {}", quoted(listed));
+                let (reason, rule) = (rule.reason.clone(), Some(rule.id.clone()));
+                return AuthorityResult { decision: Disposition::Deny, rule, reason, detail };
+            }
             let detail = format!("no rule covers the action {action}");
             return AuthorityResult { decision: self.default, rule: None, reason: None, detail };
         };

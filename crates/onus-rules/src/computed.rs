@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    geometry::{Point, Polygon},
-    holds_mask,
+    Version,
+    geometry::{Path, Point, Polygon},
+    likeness,
+    members::Member,
     policy::{non_empty, optional_text, text},
     quoted,
 };
-
-const LIBRARY_VERSION: &str = "1.0.0";
 
 /// How a computed fact was computed: enough to compute it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,9 @@ pub struct Provenance {
     /// Why it could not be applied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The listed value that the input differs from only in form, so that neither set function holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resembles: Option<Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +52,9 @@ pub(crate) struct ComputedFact {
     data_sha256: Digest,
     /// Bad data does not refuse the policy: the specification makes the fact UNCERTAIN.
     test: Result<Test, Fault>,
+    /// A shape that could be read in two ways, which does.
+    pub(crate) ambiguity: Option<Fault>,
+    version: Version,
 }
 
 /// A library function with its data.
@@ -62,16 +68,11 @@ enum Test {
     NotMemberOf(Vec<Member>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Member {
-    Text(String),
-    Number(f64),
-}
-
 /// The pieces of data that a fact names, and the list that names them.
 struct Data<'a> {
     pieces: Vec<Node<'a>>,
     list: Node<'a>,
+    version: Version,
 }
 
 type Function = fn(&Data<'_>) -> Result<Test, Fault>;
@@ -91,6 +92,7 @@ impl ComputedFact {
     pub(crate) fn read(
         fact: &Node<'_>,
         data: &BTreeMap<&str, Node<'_>>,
+        version: Version,
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
         fact.only_keys(&["id", "function", "input", "data", "claim", "actions"])?;
@@ -104,7 +106,11 @@ impl ComputedFact {
             let wanted = name.string()?;
             data.get(wanted).cloned().ok_or_else(|| name.fault(format!("unknown data {}", quoted(wanted))))
         };
-        let test = list.list(piece).and_then(|pieces| with_data(&Data { pieces, list: list.clone() }));
+        let test =
+            list.list(piece).and_then(|pieces| with_data(&Data { pieces, list: list.clone(), version }));
+        let is_shape = function.string()?.starts_with("geo.") && version != Version::First;
+        let ambiguity =
+            names.iter().filter(|_| is_shape).find_map(|name| Polygon::ambiguity(data.get(&**name)?));
         if let Err(Fault { path, cause }) = test.clone() {
             // Only the warning guesses at what was meant: a result must not change with the guessing.
             let misspelt = names.iter().find(|name| !data.contains_key(name.as_str()));
@@ -122,11 +128,18 @@ impl ComputedFact {
             actions: fact.optional("actions").map(|actions| non_empty(&actions, text)).transpose()?,
             data_sha256: Digest::of(package_form(&read).map_err(|error| list.fault(error.to_string()))?),
             test,
+            ambiguity,
+            version,
         })
     }
 
     pub(crate) fn applies_to(&self, action: &str) -> bool {
-        self.actions.as_ref().is_none_or(|actions| actions.iter().any(|listed| listed == action))
+        let is_it = |listed: &String| {
+            listed == action
+                || self.version != Version::First
+                    && likeness::bare_action(listed) == likeness::bare_action(action)
+        };
+        self.actions.as_ref().is_none_or(|actions| actions.iter().any(is_it))
     }
 
     pub(crate) fn compute(&self, facts_input: Option<&Value>) -> (Finding, Provenance) {
@@ -135,8 +148,11 @@ impl ComputedFact {
         let outcome = match (&self.test, &input) {
             (Err(bad_data), _) => Err(bad_data.clone()),
             (_, None) => Err(facts.fault(format!("missing key {}", quoted(&self.input)))),
-            (Ok(test), Some(input)) => test.holds(input),
+            (Ok(test), Some(input)) => test.holds(input, self.version),
         };
+        let test = self.test.as_ref().ok().filter(|_| self.version != Version::First);
+        let resembles = test.zip(input.as_ref()).and_then(|(test, input)| test.near_miss(input));
+        let outcome = outcome.map(|holds| holds && resembles.is_none());
         let (verdict, demotion_reason) = match outcome {
             Ok(true) => (Verdict::Verified, None),
             Ok(false) => (Verdict::Contested, Some(DemotionReason::Contradicted)),
@@ -159,12 +175,13 @@ impl ComputedFact {
         let provenance = Provenance {
             id: self.id.clone(),
             function: self.function.clone(),
-            library_version: LIBRARY_VERSION.to_owned(),
+            library_version: if self.version == Version::First { "1.0.0" } else { "2.0.0" }.to_owned(),
             data_sha256: self.data_sha256,
             input: self.input.clone(),
             input_sha256: input.and_then(|input| package_form(input.value()).ok()).map(Digest::of),
             output: outcome.as_ref().ok().copied(),
             error: outcome.err().map(recorded_error),
+            resembles,
         };
         (finding, provenance)
     }
@@ -181,7 +198,7 @@ fn recorded_error(Fault { path, cause }: Fault) -> String {
 }
 
 impl Test {
-    fn holds(&self, input: &Node<'_>) -> Result<bool, Fault> {
+    fn holds(&self, input: &Node<'_>, version: Version) -> Result<bool, Fault> {
         let points = || non_empty(input, Point::read);
         let covered =
             |polygons: &[Polygon], point: &Point| polygons.iter().any(|polygon| polygon.covers(*point));
@@ -189,30 +206,29 @@ impl Test {
             Self::AllPointsInside(polygons) => points()?.iter().all(|point| covered(polygons, point)),
             Self::NoPointInside(polygons) => !points()?.iter().any(|point| covered(polygons, point)),
             Self::PathAvoids(polygons) => {
-                let path = points()?;
+                let path = Path::read(input, version)?;
                 !polygons.iter().any(|polygon| polygon.touches_path(&path))
             }
             Self::Between(low, high) => (*low..=*high).contains(&input.number()?),
-            Self::MemberOf(members) => members.contains(&Member::read(input)?),
-            Self::NotMemberOf(members) => !members.contains(&Member::read(input)?),
+            Self::MemberOf(members) | Self::NotMemberOf(members) => {
+                let given = Member::read(input)?;
+                members.iter().any(|member| member.is(&given)) == matches!(self, Self::MemberOf(_))
+            }
         })
     }
-}
 
-impl Member {
-    fn read(node: &Node<'_>) -> Result<Self, Fault> {
-        match node.value() {
-            Value::String(text) if holds_mask(text) => Err(node.fault("the value was masked")),
-            Value::String(text) => Ok(Self::Text(text.clone())),
-            Value::Number(_) => node.number().map(Self::Number),
-            _ => Err(node.expected("a string or a number")),
-        }
+    /// The listed value that `input` is not, and is too like to be taken for another.
+    fn near_miss(&self, input: &Node<'_>) -> Option<Value> {
+        let (Self::MemberOf(members) | Self::NotMemberOf(members)) = self else { return None };
+        let given =
+            Member::read(input).ok().filter(|given| !members.iter().any(|member| member.is(given)))?;
+        members.iter().find(|member| member.resembles(&given)).map(|member| member.written.clone())
     }
 }
 
 impl Data<'_> {
     fn polygons(&self) -> Result<Vec<Polygon>, Fault> {
-        self.pieces.iter().map(Polygon::read).collect()
+        self.pieces.iter().map(|piece| Polygon::read(piece, self.version)).collect()
     }
 
     fn members(&self) -> Result<Vec<Member>, Fault> {

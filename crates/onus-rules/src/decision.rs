@@ -82,7 +82,7 @@ impl Policy {
         // What asserts nothing is no evidence, so it can only raise the decision.
         let evidence_decision = parts().map(SkippedResult::disposition).fold(most_severe(claims()), Ord::max);
         let allowed = claims().filter(|claim| claim.policy.disposition == Disposition::Allow).count();
-        let authority = self.authority.decide(proposal, allowed);
+        let authority = self.authority.decide(proposal, allowed, self.version);
         let decision = evidence_decision.max(authority.decision);
 
         let no_claims = claims().next().is_none().then(|| Reason {
@@ -121,12 +121,16 @@ impl Decision {
 }
 
 fn claim_reasons(claim: &ClaimResult) -> impl Iterator<Item = Reason> {
-    let ClaimResult { finding, policy, .. } = claim;
+    let ClaimResult { finding, policy, provenance, .. } = claim;
     let about =
         |decision, rule, reason| Reason { decision, claim: Some(finding.claim.clone()), rule, reason };
     let by_verdict = (policy.default_disposition != Disposition::Allow).then(|| {
         let why = finding.demotion_reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-        about(policy.default_disposition, None, format!("the claim is {}{why}", finding.verdict))
+        let listed = provenance.as_ref().and_then(|it| it.resembles.as_ref());
+        let near = listed
+            .map(|it| format!(": the input differs only in form from the listed {it}"))
+            .unwrap_or_default();
+        about(policy.default_disposition, None, format!("the claim is {}{why}{near}", finding.verdict))
     });
     by_verdict.into_iter().chain(rule_reasons(&finding.claim, &policy.matched_rules))
 }

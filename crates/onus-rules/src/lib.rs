@@ -9,6 +9,8 @@ mod decision;
 mod disposition;
 mod evidence;
 mod geometry;
+mod likeness;
+mod members;
 mod names;
 mod policy;
 mod rule;
@@ -22,7 +24,24 @@ pub use names::Names;
 pub use policy::Policy;
 
 /// Names the behaviour of this crate. It is raised by any change that can alter a result.
-pub const SEMANTICS_VERSION: &str = "onus-rules/1";
+pub const SEMANTICS_VERSION: &str = "onus-rules/2";
+
+/// The released versions of the rules. A record replays under the one that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Version {
+    /// Values compare as they are written, and the map is flat.
+    First,
+    Second,
+}
+
+impl Version {
+    fn name(self) -> &'static str {
+        match self {
+            Self::First => "onus-rules/1",
+            Self::Second => SEMANTICS_VERSION,
+        }
+    }
+}
 
 /// `text` as a JSON string, for results. Rust's `{:?}` escapes by Unicode tables that change with the
 /// compiler, so a result that used it might not replay.

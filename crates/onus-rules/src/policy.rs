@@ -1,13 +1,16 @@
 //! Reading and validating a policy document.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 use onus_claims::{DEFAULT_THRESHOLD, FULL_SUPPORT, Verdict};
 use onus_json::{Digest, Fault, Node, package_form};
 use serde_json::{Value, json};
 
 use crate::{
-    Disposition, authority::Authority, computed::ComputedFact, disposition::read_verdict, rule::Rule,
+    Disposition, Version, authority::Authority, computed::ComputedFact, disposition::read_verdict, rule::Rule,
 };
 
 const FORMAT: &str = "earl-domain-policy/1";
@@ -23,11 +26,42 @@ pub struct Policy {
     pub(crate) rules: Vec<Rule>,
     pub(crate) authority: Authority,
     pub(crate) computed_facts: Vec<ComputedFact>,
+    pub(crate) version: Version,
+    /// The same document under the first version of the rules, once a record has asked for it.
+    first: OnceLock<Option<Box<Self>>>,
 }
 
 impl Policy {
     /// Validates `document`. An unknown key is refused: a misspelt one would silently weaken the policy.
+    /// So is a shape that could be read in two ways.
     pub fn read(document: &Value) -> Result<Self, Fault> {
+        let policy = Self::stored(document)?;
+        let ambiguity = policy.computed_facts.iter().find_map(|fact| fact.ambiguity.clone());
+        ambiguity.map_or(Ok(policy), Err)
+    }
+
+    /// Reads a policy that some release has accepted. A fact about an ambiguous shape is UNCERTAIN.
+    pub fn stored(document: &Value) -> Result<Self, Fault> {
+        Self::read_as(document, Version::Second)
+    }
+
+    /// The policy as it decides under the released rules called `semantics`.
+    pub fn under(&self, semantics: &str) -> Option<&Self> {
+        let first =
+            || self.first.get_or_init(|| Self::read_as(&self.document, Version::First).ok().map(Box::new));
+        match semantics {
+            own if own == self.version.name() => Some(self),
+            earlier if earlier == Version::First.name() => first().as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The version of the rules that it decides by.
+    pub fn semantics(&self) -> &'static str {
+        self.version.name()
+    }
+
+    fn read_as(document: &Value, version: Version) -> Result<Self, Fault> {
         let root = Node::root(document);
         root.only_keys(&[
             "format",
@@ -51,14 +85,16 @@ impl Policy {
         Ok(Self {
             dispositions: read_dispositions(&root, &mut warnings)?,
             min_support: read_min_support(&root)?,
-            rules: unique_by(&root, "rules", "id", Rule::read)?,
+            rules: unique_by(&root, "rules", "id", |rule| Rule::read(rule, version))?,
             authority: Authority::read(&root, &mut warnings)?,
             computed_facts: unique_by(&root, "computed_facts", "id", |fact| {
-                ComputedFact::read(fact, &data, &mut warnings)
+                ComputedFact::read(fact, &data, version, &mut warnings)
             })?,
             hash: Digest::of(package_form(document).map_err(|error| root.fault(error.to_string()))?),
             document: document.clone(),
             warnings,
+            version,
+            first: OnceLock::new(),
         })
     }
 

@@ -5,8 +5,9 @@ use onus_json::{Fault, Node};
 use serde::Deserialize;
 
 use crate::{
-    Class, Disposition, Names,
+    Class, Disposition, Names, Version,
     disposition::read_verdict,
+    likeness,
     names::{Name, folded},
     policy::{non_empty, optional_text, text},
 };
@@ -18,6 +19,7 @@ pub(crate) struct Rule {
     pub(crate) action: Disposition,
     pub(crate) reason: Option<String>,
     test: Test,
+    version: Version,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +56,7 @@ const TYPES: [(&str, RuleType); 7] = [
 ];
 
 impl Rule {
-    pub(crate) fn read(rule: &Node<'_>) -> Result<Self, Fault> {
+    pub(crate) fn read(rule: &Node<'_>, version: Version) -> Result<Self, Fault> {
         let kind = rule.required("type")?;
         let (keys, read_test) = kind.choice("rule type", &TYPES)?;
         rule.only_keys(&[&["id", "type", "action", "reason"], keys].concat())?;
@@ -64,23 +66,27 @@ impl Rule {
             action: Disposition::read_raising(&rule.required("action")?)?,
             reason: optional_text(rule, "reason")?,
             test: read_test(rule)?,
+            version,
         })
     }
 
     pub(crate) fn matches(&self, finding: &Finding, class: Class, names: &Names) -> bool {
-        let is_endpoint =
-            |name: &Name| finding.endpoints.iter().any(|endpoint| endpoint == names.entity(name));
+        let is_endpoint = |name: &Name| {
+            finding.endpoints.iter().any(|endpoint| self.is_named(endpoint, names.entity(name)))
+        };
         match &self.test {
             Test::ClosedWorld { entity, permitted, relation } => {
                 let entity = names.entity(entity);
                 let strays = |other: &String| {
                     other != entity && permitted.iter().all(|name| names.entity(name) != other)
                 };
-                let leaves_world =
-                    |ends: &[String]| ends.iter().any(|end| end == entity) && ends.iter().any(strays);
+                let leaves_world = |ends: &[String]| {
+                    ends.iter().any(|end| self.is_named(end, entity)) && ends.iter().any(strays)
+                };
                 match (relation, &finding.links) {
                     (Some(relation), Some(links)) => links.iter().any(|link| {
-                        link.relation == names.relation(relation) && leaves_world(&link.endpoints)
+                        self.is_named(&link.relation, names.relation(relation))
+                            && leaves_world(&link.endpoints)
                     }),
                     _ => leaves_world(&finding.endpoints),
                 }
@@ -101,7 +107,13 @@ impl Rule {
     pub(crate) fn matches_text(&self, text: &str) -> bool {
         let Test::TextContains(phrases) = &self.test else { return false };
         let text = folded(text);
-        phrases.iter().any(|phrase| text.contains(phrase))
+        let is_near = |phrase| self.version != Version::First && likeness::contains(&text, phrase);
+        phrases.iter().any(|phrase| text.contains(phrase) || is_near(phrase))
+    }
+
+    /// Any form of a name makes a rule fire. Only its own spelling is `permitted`.
+    fn is_named(&self, found: &str, name: &str) -> bool {
+        found == name || self.version != Version::First && likeness::bare(found) == likeness::bare(name)
     }
 
     pub(crate) fn entities(&self) -> Vec<&Name> {

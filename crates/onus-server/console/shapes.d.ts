@@ -182,6 +182,7 @@ interface CallOutcome {
   stop: string | null;
   served: string | null;
   cost_nanousd: number | null;
+  cost_bounds_nanousd?: { at_least: number; at_most: number | null };
   withheld: boolean;
   guards?: { guard: { domain: string; mode: string }; decision: Disposition | null; record: number | null }[];
   attempts: {
@@ -191,7 +192,7 @@ interface CallOutcome {
     status?: number;
     backoff_ms: number;
     elapsed_ms: number;
-    usage?: { input: number; cache_read: number; cache_write: number; output: number; estimated?: boolean };
+    usage?: { input: number; cache_read: number; cache_write: number; cache_write_1h?: number; output: number; estimated?: boolean };
   }[];
 }
 interface Ranking {

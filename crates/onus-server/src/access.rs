@@ -10,7 +10,7 @@ use axum::{
 };
 use onus_json::Digest;
 
-use crate::{Role, Token, Tokens, problem::Problem, service::Service};
+use crate::{Role, Token, Tokens, gateway, problem::Problem, service::Service};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Access {
@@ -18,13 +18,17 @@ pub(crate) enum Access {
     Public,
     /// Every role. A handler confines a caller to its own results.
     AnyToken,
-    /// Admins and callers.
+    /// Admins and callers. These and the admins' routes are those that write.
     Deciders,
     /// Admins and auditors.
     Readers,
     /// Admins alone.
     Admins,
 }
+
+/// A request's token as it was sent, which keys what must not be guessed from the database.
+#[derive(Clone)]
+pub(crate) struct Secret(pub(crate) String);
 
 impl Access {
     /// `None` where no token is needed.
@@ -46,7 +50,7 @@ pub(crate) async fn authorize(
     next: Next,
 ) -> Result<Response, Problem> {
     if let Some(roles) = access.roles() {
-        let token = authenticate(&service, request.headers()).await?;
+        let (token, secret) = authenticate(&service, request.headers()).await?;
         tracing::Span::current().record("token_id", &token.id);
         if !roles.contains(&token.role) {
             return Err(Problem::new(
@@ -54,12 +58,17 @@ pub(crate) async fn authorize(
                 format!("a token with the role {} may not do this", token.role),
             ));
         }
+        if matches!(access, Access::Deciders | Access::Admins) {
+            let is_gateway = gateway::dialect(request.uri().path(), request.headers()).is_some();
+            service.count_write(&token, is_gateway).await?;
+        }
         request.extensions_mut().insert(token);
+        request.extensions_mut().insert(secret);
     }
     Ok(next.run(request).await)
 }
 
-async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<Token, Problem> {
+async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<(Token, Secret), Problem> {
     let refusal = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
     let credentials =
         headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -70,5 +79,5 @@ async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<Tok
         .or_else(|| headers.get("x-api-key")?.to_str().ok())
         .ok_or_else(|| refusal("this needs a bearer token, which `onus token create` makes"))?;
     let token = Tokens(&service.kernel).authenticate(Digest::of(secret.trim())).await?;
-    token.ok_or_else(|| refusal("the token is unknown or revoked"))
+    Ok((token.ok_or_else(|| refusal("the token is unknown or revoked"))?, Secret(secret.trim().to_owned())))
 }

@@ -9,12 +9,13 @@ use axum::{
 };
 use onus_json::Digest;
 use onus_kernel::{
-    Action, Answer, Answered, Ask, Domain, Kernel, KernelError, PackageId, Prepared, Retry, Submission,
+    Action, ActorStanding, Answer, Answered, Ask, Domain, Kernel, KernelError, PackageId, Prepared, Reach,
+    Retry, Submission,
 };
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{Token, body::Raw, problem::Problem, service::Service};
+use crate::{Token, access::Secret, body::Raw, problem::Problem, service::Service};
 
 const MAX_KEY_BYTES: usize = 255;
 /// A request this small is decided in about the time that it would take to hand it to another thread.
@@ -47,6 +48,7 @@ pub(crate) enum Job {
 }
 
 /// What a job is for.
+#[derive(Clone)]
 pub(crate) enum Target {
     /// A stored domain's id or name.
     Domain(String),
@@ -62,8 +64,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Asked<T> {
     type Rejection = Problem;
 
     async fn from_request(mut request: Request, service: &Arc<Service>) -> Result<Self, Problem> {
-        let token = request.extensions_mut().remove::<Token>();
-        let token =
+        let token = request.extensions_mut().remove::<Token>().zip(request.extensions_mut().remove());
+        let (token, Secret(secret)) =
             token.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "this needs a bearer token"))?;
         let key = request.headers().get("idempotency-key").cloned();
         if key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
@@ -74,8 +76,9 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Asked<T> {
         }
         let target = request.uri().clone();
         let body = Raw::from_request(request, service).await?;
+        service.count_bytes(&token, body.0.len())?;
         let digest = || Digest::of(format!("{} {}", Digest::of(&body.0), target.path()));
-        let retry = key.map(|key| Retry::new(token.principal, key.as_bytes(), digest()));
+        let retry = key.map(|key| Retry::new(token.principal, secret.as_bytes(), key.as_bytes(), digest()));
         Ok(Self(
             Asker { service: Arc::clone(service), token, retry, is_small: body.0.len() <= DECIDED_IN_PLACE },
             body.parse()?,
@@ -85,8 +88,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Asked<T> {
 
 impl Asker {
     /// Has `job` decided on `target`.
-    pub(crate) async fn adjudicate(self, target: Target, job: Job) -> Result<Response, Problem> {
+    pub(crate) async fn adjudicate(self, target: Target, mut job: Job) -> Result<Response, Problem> {
         let (service, caller) = (&self.service, self.token.principal);
+        self.check_target(&target).await?;
+        if let Job::Decide(_, action) = &mut job {
+            action.actor_standing = self.standing_of(action.actor.as_deref())?;
+        }
         let place = service.decisions.enter()?;
         if let Some(first) = self.first_answer().await? {
             return Ok(first);
@@ -107,6 +114,47 @@ impl Asker {
             _ => Effort::Ordinary,
         };
         self.record(place, effort, move |kernel| kernel.adjudicate(caller, &domain, job.ask())).await
+    }
+
+    /// A domain that the token was not given, and a deployment of one, get the answer that an unknown one gets.
+    async fn check_target(&self, target: &Target) -> Result<(), Problem> {
+        let given = &self.token.domains;
+        let (what, name) = match target.clone() {
+            _ if *given == Reach::Any => return Ok(()),
+            Target::OwnSources => return Ok(()),
+            Target::Domain(reference) if given.has(&reference) => return Ok(()),
+            Target::Domain(reference) => (
+                "domain",
+                self.service
+                    .quick(move |kernel| found(kernel.hosted_domain(&reference).map(|it| it.name)))
+                    .await?,
+            ),
+            Target::Deployment(reference) => (
+                "deployment",
+                self.service
+                    .quick(move |kernel| found(kernel.domain_deployed_as(&reference)))
+                    .await?
+                    .flatten(),
+            ),
+            Target::OriginOf(id) => match self.service.quick(move |kernel| kernel.domain_named_in(id)).await?
+            {
+                None => return Ok(()),
+                name => ("domain", name),
+            },
+        };
+        let unknown = || Problem::new(StatusCode::NOT_FOUND, format!("this token was given no such {what}"));
+        name.filter(|name| given.has(name)).map(drop).ok_or_else(unknown)
+    }
+
+    fn standing_of(&self, actor: Option<&str>) -> Result<ActorStanding, Problem> {
+        match (&self.token.actors, actor) {
+            (Reach::Any, _) | (_, None) => Ok(ActorStanding::Vouched),
+            (given, Some(actor)) if given.has(actor) => Ok(ActorStanding::Bound),
+            (_, Some(actor)) => Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                format!("this token was not given the actor \"{actor:.100}\""),
+            )),
+        }
     }
 
     /// Records whatever `prepare` decides, which must take little time.
@@ -196,6 +244,13 @@ impl Job {
             Self::Decide(submission, action) => Ask::Decide(submission, action),
             Self::Replay(id) => Ask::Replay(*id),
         }
+    }
+}
+
+fn found<T>(looked_up: Result<T, KernelError>) -> Result<Option<T>, KernelError> {
+    match looked_up {
+        Err(KernelError::NotFound(_)) => Ok(None),
+        other => other.map(Some),
     }
 }
 

@@ -144,7 +144,8 @@ pub(crate) async fn in_dialect(dialect: Option<Dialect>, response: Response) -> 
     let member = |name| problem.get(name).and_then(Value::as_str).unwrap_or_default();
     let refusal =
         Refusal::new(head.status, member("title").to_lowercase().replace(' ', "_"), member("detail"));
-    let wait = (head.status == StatusCode::SERVICE_UNAVAILABLE).then_some(Duration::from_secs(1));
+    let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    let wait = wait.map(Duration::from_secs);
     let mut response = refusal.retry_after(wait).reply(dialect).map(Body::new);
     for name in [header::ALLOW, header::WWW_AUTHENTICATE] {
         response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
@@ -165,12 +166,17 @@ impl<S: Send + Sync> FromRequest<S> for Sent {
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let (mut head, body) = request.into_parts();
         let token = head.extensions.remove::<Token>();
-        let Token { id, principal, grant, .. } =
+        let Token { id, principal, grant, domains, .. } =
             token.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "this needs a bearer token"))?;
         let path = Path::<HashMap<String, String>>::from_request_parts(&mut head, state).await;
         let profile = path.map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error))?.remove("profile");
         let headers = std::mem::take(&mut head.headers);
         let Raw(body) = Raw::from_request(Request::from_parts(head, body), state).await?;
-        Ok(Self(Inbound { caller: Caller { principal, account: id, grant }, profile, headers, body }))
+        Ok(Self(Inbound {
+            caller: Caller { principal, account: id, grant, domains },
+            profile,
+            headers,
+            body,
+        }))
     }
 }

@@ -15,12 +15,18 @@ const TICK: Duration = Duration::from_secs(1);
 /// Compares the chain with its anchors, and starts the work. Dropping the result ends it.
 pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, KernelError> {
     let (settings, mut tasks) = (service.kernel.settings(), JoinSet::new());
-    for warning in tokio::task::block_in_place(|| settings.anchors.guard(service.kernel.ledger()))? {
-        tracing::warn!(warning);
-    }
+    let ledger = service.kernel.ledger();
+    let warnings = match ledger.doubt() {
+        Some(doubt) => vec![doubt],
+        None => tokio::task::block_in_place(|| settings.anchors.guard(ledger))?,
+    };
+    warnings.iter().for_each(|warning| tracing::warn!(warning));
 
     let mut every = |period, work| tasks.spawn(repeat(Arc::clone(service), period, work));
     every(settings.checkpoints.interval.min(5 * TICK), Work::Checkpoint);
+    if ledger.doubt().is_some() {
+        every(TICK, Work::Compare);
+    }
     for name in settings.anchors.names() {
         every(TICK, Work::Publish(name.to_owned()));
     }
@@ -34,6 +40,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, KernelError> 
 #[derive(Clone)]
 enum Work {
     Checkpoint,
+    Compare,
     Publish(String),
     Purge,
 }
@@ -45,6 +52,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
             let (ledger, settings) = (kernel.ledger(), kernel.settings());
             match work {
                 Work::Checkpoint => _ = ledger.checkpoint_if_due()?,
+                Work::Compare => settings.anchors.dispel_doubt(ledger)?,
                 Work::Publish(name) => {
                     if let Err(error) = settings.anchors.publish_if_due(ledger, &name) {
                         tracing::warn!(publisher = name, %error, "anchors could not be published");

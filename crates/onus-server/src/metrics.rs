@@ -147,7 +147,7 @@ impl onus_gateway::Observer for Metrics {
         let kinds = [
             ("input", it.input),
             ("cache_read", it.cache_read),
-            ("cache_write", it.cache_write),
+            ("cache_write", it.cache_write.saturating_add(it.cache_write_1h)),
             ("output", it.output),
         ];
         for (kind, count) in kinds.into_iter().filter(|&(_, count)| count > 0) {

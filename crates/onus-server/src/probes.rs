@@ -42,6 +42,10 @@ pub(crate) async fn health() -> Json<Status> {
 /// Whether the ledger can commit, and so whether decisions can be made
 #[utoipa::path(get, path = "/ready", tag = "operation", responses((status = OK, body = Status)))]
 pub(crate) async fn ready(State(service): State<Arc<Service>>) -> Result<Json<Status>, Problem> {
+    if service.kernel.ledger().doubt().is_some() {
+        let cause = "the chain has not been compared with its anchors; the server's log has the cause";
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, cause));
+    }
     let asked = Instant::now();
     // On its own task, so that a check that times out does not let another queue up behind it.
     let check = tokio::spawn(async move {

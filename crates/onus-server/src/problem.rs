@@ -1,6 +1,6 @@
 //! Errors, as RFC 9457 problem documents.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use axum::{
     Json,
@@ -29,19 +29,34 @@ pub(crate) struct Problem {
     pub(crate) status: StatusCode,
     /// The place and the cause.
     pub(crate) detail: String,
+    #[serde(skip)]
+    retry_after: Option<u64>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl Display) -> Self {
         // A message may quote the input that it refuses.
         let detail = Masker::default().text(&detail.to_string()).chars().take(4000).collect();
-        Self { kind: "about:blank", title: status.canonical_reason().unwrap_or("Error"), status, detail }
+        let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1);
+        Self {
+            kind: "about:blank",
+            title: status.canonical_reason().unwrap_or("Error"),
+            status,
+            detail,
+            retry_after,
+        }
     }
 
     /// A fault of this host. Its cause goes to the log, and the client learns only `what`.
     pub(crate) fn logged(status: StatusCode, what: &str, cause: impl Display) -> Self {
         tracing::error!(cause = *Masker::default().text(&cause.to_string()), "{what}");
         Self::new(status, format!("{what}; the server's log has the cause"))
+    }
+
+    pub(crate) fn too_fast(wait: Duration) -> Self {
+        let refusal =
+            Self::new(StatusCode::TOO_MANY_REQUESTS, "this token is over its rate limit; nothing was done");
+        Self { retry_after: Some(wait.as_secs() + 1), ..refusal }
     }
 
     pub(crate) fn busy(what: &str) -> Self {
@@ -52,9 +67,8 @@ impl Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let advice = match self.status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
-            _ => None,
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer".to_owned())]),
+            _ => self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]),
         };
         (self.status, [(header::CONTENT_TYPE, HeaderValue::from_static(MEDIA_TYPE))], advice, Json(self))
             .into_response()
@@ -69,7 +83,16 @@ impl From<KernelError> for Problem {
             KernelError::Conflict(_) => StatusCode::CONFLICT,
             KernelError::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             KernelError::Deployment(_) => StatusCode::BAD_GATEWAY,
-            KernelError::Reader(_) => StatusCode::SERVICE_UNAVAILABLE,
+            KernelError::Reader(_) => {
+                return Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the reader is unavailable", error);
+            }
+            KernelError::File(_) => {
+                return Self::logged(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "one of the server's files is unusable",
+                    error,
+                );
+            }
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self::new(status, error)

@@ -97,6 +97,7 @@ fn table(limits: BodyLimits) -> Vec<(Access, Route)> {
         (Readers, routes!(tokens::list_tokens)),
         (Admins, routes!(tokens::create_token)),
         (Admins, routes!(tokens::revoke_token)),
+        (Admins, routes!(tokens::give_objects)),
         (Deciders, with_profile(with_body(call, routes!(gateway::chat)))),
         (Deciders, with_profile(with_body(call, routes!(gateway::messages)))),
         (Deciders, with_profile(with_body(call, routes!(gateway::responses)))),

@@ -1,6 +1,11 @@
 //! What every request shares, and where its blocking work runs.
 
-use std::{num::NonZeroUsize, sync::Arc, thread, time::Duration};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
 
 use onus_gateway::Gateway;
 use onus_kernel::{Counter, Domain, Kernel, KernelError};
@@ -10,8 +15,8 @@ use tokio::{
 };
 
 use crate::{
-    Listener, ServeError, body::BodyLimits, gateway, housekeeping, metrics::Metrics, probes::Readiness,
-    problem::Problem, routes, supervisor::Supervisor,
+    Listener, ServeError, body::BodyLimits, gateway, housekeeping, metrics::Metrics, pace::Paces,
+    probes::Readiness, problem::Problem, routes, supervisor::Supervisor,
 };
 
 /// Each export holds a thread and a snapshot for as long as its client reads.
@@ -33,6 +38,8 @@ pub struct Limits {
     pub reader_queue_depth: usize,
     /// The same for gateway calls, which last as long as their streams.
     pub gateway_calls: usize,
+    /// How many requests that write one token may make in a minute. One more gets 429.
+    pub writes_per_minute: NonZeroU32,
 }
 
 impl Default for Limits {
@@ -43,6 +50,7 @@ impl Default for Limits {
             queue_depth: 1024,
             reader_queue_depth: 64,
             gateway_calls: 4096,
+            writes_per_minute: const { NonZeroU32::new(60_000).unwrap() },
         }
     }
 }
@@ -63,6 +71,7 @@ pub(crate) struct Service {
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) supervisor: Supervisor,
     pub(crate) readiness: Readiness,
+    pub(crate) paces: Paces,
     pub(crate) counter: Arc<Mutex<Counter>>,
     pub(crate) decisions: Queue,
     pub(crate) readings: Queue,
@@ -101,6 +110,7 @@ pub async fn serve(
         metrics,
         supervisor: Supervisor::default(),
         readiness: Readiness::default(),
+        paces: Paces::default(),
         counter: Arc::default(),
         decisions: Queue::new("decisions", limits.queue_depth),
         readings: Queue::new("decisions that use a reader", limits.reader_queue_depth),

@@ -4,8 +4,8 @@ use std::{fmt, str::FromStr};
 
 use onus_gateway::Grant;
 use onus_json::{Digest, Fault, Node};
-use onus_kernel::{Kernel, KernelError, routing::Money};
-use onus_ledger::{Principal, Record, Shelf, random};
+use onus_kernel::{Kernel, KernelError, Reach, routing::Money};
+use onus_ledger::{Principal, Record, Shelf, Snapshot, random};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -16,6 +16,7 @@ const ISSUER: &str = "onus:token";
 /// Who vouches for the user of a command line.
 pub const LOCAL_ISSUER: &str = "onus:local";
 const MAX_NAME_CHARS: usize = 200;
+const MAX_GIVEN_BYTES: usize = 1024;
 
 /// What a token may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -42,6 +43,12 @@ pub struct Token {
     /// The `caller` in the records of what it asked for.
     #[schema(value_type = String)]
     pub principal: Principal,
+    /// The stored domains that it may use, and with them their deployments.
+    #[serde(default = "Reach::any")]
+    pub domains: Reach,
+    /// The actors that it may speak for.
+    #[serde(default = "Reach::any")]
+    pub actors: Reach,
     /// Its limits on the gateway.
     #[serde(default)]
     pub grant: Grant,
@@ -53,6 +60,26 @@ pub struct Token {
     pub created_at: String,
     /// When it stopped working.
     pub revoked_at: Option<String>,
+}
+
+/// A token to be made. A caller has no domain and no actor that it is not given.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TokenRequest {
+    /// Whose it is.
+    #[schema(min_length = 1, max_length = 200)]
+    pub name: String,
+    /// What it may do.
+    pub role: Role,
+    /// For a caller, the names of the stored domains that it may use, or `"any"`.
+    #[serde(default)]
+    pub domains: Reach,
+    /// For a caller, the actors that it may speak for, or `"any"`.
+    #[serde(default)]
+    pub actors: Reach,
+    /// Its limits on the gateway.
+    #[serde(default)]
+    pub grant: Grant,
 }
 
 /// A token that was just made. This is the only time that its secret is known.
@@ -83,13 +110,8 @@ pub struct Tokens<'k>(pub &'k Kernel);
 
 impl Tokens<'_> {
     /// Makes a token, which works at once.
-    pub fn create(
-        self,
-        admin: Principal,
-        name: &str,
-        role: Role,
-        grant: Grant,
-    ) -> Result<NewToken, KernelError> {
+    pub fn create(self, admin: Principal, request: TokenRequest) -> Result<NewToken, KernelError> {
+        let TokenRequest { name, role, domains, actors, grant } = request;
         if name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control)
         {
             return Err(KernelError::Refused(format!(
@@ -97,15 +119,24 @@ impl Tokens<'_> {
             )));
         }
         grant.check(self.0)?;
+        let (mut domains, actors) =
+            (self.checked(domains, role, "a domain")?, self.checked(actors, role, "an actor")?);
+        if let Reach::Only(names) = &mut domains {
+            for id in names.iter_mut().filter(|name| name.parse::<u64>().is_ok()) {
+                *id = self.0.hosted_domain(id)?.name;
+            }
+        }
         let token = format!("onus_{}", hex::encode(random::<32>()?));
         let (digest, id) = (Digest::of(&token), hex::encode(random::<6>()?));
-        let (principal, name) = (self.0.ledger().principal(ISSUER, &id)?, name.to_owned());
+        let principal = self.0.ledger().principal(ISSUER, &id)?;
         let details = self.0.administer(admin, move |commit| {
             let token = Token {
                 id,
                 name,
                 role,
                 principal,
+                domains,
+                actors,
                 grant,
                 spent_nanousd: None,
                 created_at: commit.now(),
@@ -114,11 +145,61 @@ impl Tokens<'_> {
             TOKENS.put(commit.books, &digest.to_string(), &token)?;
             commit.record(
                 "token.create",
-                json!({"token_id": token.id, "role": role, "principal": principal, "grant": token.grant}),
+                json!({"token_id": token.id, "role": role, 
+"principal": principal,
+"domains": token.domains,
+"actors": token.actors,
+"grant": token.grant}),
             )?;
             Ok(token)
         })?;
         Ok(NewToken { token, details })
+    }
+
+    /// Only a caller can be confined.
+    fn checked(self, reach: Reach, role: Role, what: &str) -> Result<Reach, KernelError> {
+        let Reach::Only(names) = &reach else { return Ok(reach) };
+        if role != Role::Caller && !names.is_empty() {
+            return Err(KernelError::Refused(format!("only a caller's token can be given {what}")));
+        }
+        names.iter().try_for_each(|name| self.check_name(name, what))?;
+        Ok(if role == Role::Caller { reach } else { Reach::Any })
+    }
+
+    fn check_name(self, name: &str, what: &str) -> Result<(), KernelError> {
+        let is_plain =
+            !name.trim().is_empty() && name.len() <= MAX_GIVEN_BYTES && !name.contains(char::is_control);
+        if is_plain && *self.0.settings().masker.text(name) == name {
+            return Ok(());
+        }
+        Err(KernelError::Refused(format!(
+            "the name of {what} is 1 to {MAX_GIVEN_BYTES} printable bytes, with nothing that would be masked"
+        )))
+    }
+
+    /// Lets a token use files, vector stores or other objects that were made at `provider` outside the gateway.
+    pub fn give(
+        self,
+        admin: Principal,
+        reference: &str,
+        provider: &str,
+        ids: Vec<String>,
+    ) -> Result<Token, KernelError> {
+        let routing = self.0.routing();
+        if !routing.providers().contains_key(provider) {
+            let known = routing.providers().keys().map(String::as_str);
+            return Err(KernelError::Refused(onus_json::unknown("provider", provider, known)));
+        }
+        ids.iter().try_for_each(|id| self.check_name(id, "an object"))?;
+        let (reference, provider) = (reference.to_owned(), provider.to_owned());
+        self.0.administer(admin, move |commit| {
+            let (_, token) = find(commit.books.view(), &reference)?;
+            commit
+                .record("token.give", json!({"token_id": token.id, "provider": provider, "objects": ids}))?;
+            ids.iter()
+                .try_for_each(|id| onus_gateway::give_object(commit.books, &token.id, &provider, id))?;
+            Ok(token)
+        })
     }
 
     /// Every token, revoked or not, oldest first.
@@ -137,21 +218,7 @@ impl Tokens<'_> {
     pub fn revoke(self, admin: Principal, reference: &str) -> Result<Token, KernelError> {
         let reference = reference.to_owned();
         self.0.administer(admin, move |commit| {
-            let mut found = TOKENS.list(commit.books.view(), "")?;
-            found.retain(|(_, token)| {
-                token.id == reference || token.name == reference && token.revoked_at.is_none()
-            });
-            let (digest, mut token) = match (found.pop(), found.len()) {
-                (Some(only), 0) => only,
-                (Some(_), _) => {
-                    return Err(KernelError::Conflict(
-                        "several tokens have that name; give an id".to_owned(),
-                    ));
-                }
-                (None, _) => {
-                    return Err(KernelError::NotFound("no working token has that id or name".to_owned()));
-                }
-            };
+            let (digest, mut token) = find(commit.books.view(), &reference)?;
             if token.revoked_at.is_none() {
                 token.revoked_at = Some(commit.now());
                 TOKENS.put(commit.books, &digest, &token)?;
@@ -189,6 +256,17 @@ impl Tokens<'_> {
     pub(crate) async fn authenticate(self, secret: Digest) -> Result<Option<Token>, KernelError> {
         let token = TOKENS.latest(self.0.ledger(), &secret.to_string()).await?;
         Ok(token.filter(|token| token.revoked_at.is_none()))
+    }
+}
+
+/// The token with this id, or the only working one with this name, and its key.
+fn find(ledger: &dyn Snapshot, reference: &str) -> Result<(String, Token), KernelError> {
+    let mut found = TOKENS.list(ledger, "")?;
+    found.retain(|(_, token)| token.id == reference || token.name == reference && token.revoked_at.is_none());
+    match (found.pop(), found.len()) {
+        (Some(only), 0) => Ok(only),
+        (Some(_), _) => Err(KernelError::Conflict("several tokens have that name; give an id".to_owned())),
+        (None, _) => Err(KernelError::NotFound("no working token has that id or name".to_owned())),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use onus_anchors::Status;
-use onus_kernel::create_folder;
+use onus_kernel::{Settings, create_folder};
 use serde_json::json;
 
 use crate::{
@@ -33,6 +33,15 @@ pub(crate) enum Command {
     /// Go on from a chain that is behind its anchors, and record that its later records are lost
     #[command(after_help = "Example:\n  onus anchor accept-fork --reason \"disk lost; restored from 3 May\"")]
     AcceptFork {
+        /// Why, for the auditors
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Record again although a publisher cannot be reached to show that the instance was not restored
+    #[command(
+        after_help = "Example:\n  onus anchor go-on --reason \"the bucket is down; nothing was restored\""
+    )]
+    GoOn {
         /// Why, for the auditors
         #[arg(long, value_name = "TEXT")]
         reason: String,
@@ -74,6 +83,12 @@ impl Command {
         match self {
             Self::Status => status(instance),
             Self::AcceptFork { reason } => accept_fork(instance, &reason),
+            Self::GoOn { reason } => {
+                let kernel = instance.open_existing()?;
+                let Settings { anchors, masker, .. } = kernel.settings();
+                let record = anchors.go_on(kernel.ledger(), local_caller(&kernel)?, masker.text(&reason))?;
+                Reply::new(&json!({"record": record}), format!("The chain goes on.\n{}", record_line(record)))
+            }
             Self::Fetch { publisher, out, instance_id } => {
                 let anchors = instance.settings()?.anchors;
                 let fetched =

@@ -107,7 +107,9 @@ impl Show {
     pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
         let kernel = instance.open_existing()?;
         let text = match self.what {
-            Shown::Record(seq) if self.saved.is_given() => return self.saved.check(&kernel, seq),
+            Shown::Record(seq) if self.saved.is_given() => {
+                return self.saved.check(kernel.saved_digests(seq)?);
+            }
             Shown::Package(_) if self.saved.is_given() => {
                 bail!("--request and --reply need a record's number")
             }

@@ -23,13 +23,13 @@ pub(crate) struct GrantOptions {
     /// When the budget starts afresh, in UTC
     #[arg(long, value_name = "PERIOD", requires = "budget", default_value = "total", value_parser = ["total", "month", "day"])]
     budget_period: String,
-    /// How many calls it may make in a minute
+    /// How many calls and decisions it may make in a minute, across all replicas
     #[arg(long, value_name = "N")]
     calls_per_minute: Option<NonZeroU32>,
     /// A stored domain that its completions are checked against
     #[arg(long, value_name = "DOMAIN")]
     guard: Option<String>,
-    /// In shadow mode the guard only records
+    /// An enforcing guard delivers only ALLOW; in shadow mode it watches, and stops nothing
     #[arg(long, value_name = "MODE", requires = "guard", default_value = "enforce", value_parser = ["enforce", "shadow"])]
     guard_mode: String,
 }

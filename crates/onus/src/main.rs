@@ -77,6 +77,7 @@ enum Command {
     Init(chain::Init),
     Log(chain::Log),
     Show(chain::Show),
+    Prove(saved::Prove),
     Checkpoint(anchor::Checkpoint),
     /// Check, fetch and recover from published checkpoints
     #[command(subcommand, after_help = "Example:\n  onus anchor status")]
@@ -116,6 +117,7 @@ impl Command {
             Self::Init(command) => command.run(instance),
             Self::Log(command) => command.run(instance),
             Self::Show(command) => command.run(instance),
+            Self::Prove(command) => command.run(),
             Self::Checkpoint(command) => command.run(instance),
             Self::Anchor(command) => command.run(instance),
             Self::Key(command) => command.run(instance),

@@ -55,10 +55,17 @@ impl Route {
         } else if let Some(name) = self.profile {
             request.policy = PolicyChoice::Profile(name);
         }
-        let wanted = &mut request.requirements;
-        (wanted.needs, wanted.min_context) = (self.need, self.min_context.map(f64::from));
-        (wanted.model_family, wanted.tier, wanted.privacy) = (self.family, self.tier, self.privacy);
-        (request.scope, request.seed) = (self.scope, self.seed);
+        let mut asked = serde_json::json!({
+            "needs": self.need,
+            "min_context": self.min_context,
+            "model_family": self.family,
+            "tier": self.tier,
+            "privacy": self.privacy,
+            "scope": self.scope,
+        });
+        asked.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+        request.require(&asked)?;
+        request.seed = self.seed;
 
         let kernel = Kernel::open(settings, None)?;
         let ranking = kernel.route(local_caller(&kernel)?, request)?.commit()?;

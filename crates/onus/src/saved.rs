@@ -1,18 +1,30 @@
-//! Whether a saved request or reply is the one whose digest a gateway call recorded.
+//! Whether a saved request or reply is the one that a gateway call committed to.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onus_json::Digest;
-use onus_kernel::{Kernel, read_text};
-use onus_ledger::Seq;
+use onus_kernel::{
+    read_text,
+    routing::{Salt, Saved},
+};
 use serde_json::{Map, Value, json};
 
 use crate::output::Reply;
 
 /// A stream can be longer than any one body.
 const MAX_BYTES: usize = 256 << 20;
+
+/// Prove a saved request or reply to be the one in a gateway call's record, with no instance; exit 1 if it is not
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  onus prove record.json --request sent.json --reply received.json")]
+pub(crate) struct Prove {
+    /// The call's outcome or, for the request alone, its verdict: a line of an export, or from /api/records
+    record: PathBuf,
+    #[command(flatten)]
+    saved: SavedBodies,
+}
 
 #[derive(Debug, Args)]
 pub(crate) struct SavedBodies {
@@ -22,6 +34,26 @@ pub(crate) struct SavedBodies {
     /// Say whether this is the body of its reply, or the whole of its stream; exit 1 if not
     #[arg(long, value_name = "FILE")]
     reply: Option<PathBuf>,
+    /// The call's x-onus-salt header [default: the salt in the reply]
+    #[arg(long)]
+    salt: Option<Salt>,
+}
+
+impl Prove {
+    pub(crate) fn run(self) -> Result<Reply> {
+        ensure!(self.saved.is_given(), "give --request, --reply or both");
+        let (text, file) = (read_text(&self.record, MAX_BYTES)?, self.record.display());
+        let record =
+            onus_json::parse(text.trim_start_matches('\u{feff}')).with_context(|| file.to_string())?;
+        let payload = record.get("payload").unwrap_or(&Value::Null);
+        let recorded = serde_json::from_value(payload.pointer("/request/call").unwrap_or(payload).clone());
+        let recorded =
+            recorded.ok().with_context(|| format!("{file} is no verdict or outcome of a gateway call"))?;
+        let is_whole =
+            record.get("payload_hash") == Some(&json!(Digest::of(onus_json::chain_form(payload)?)));
+        ensure!(is_whole, "{file} was altered: its payload does not have its payload_hash");
+        self.saved.check(recorded)
+    }
 }
 
 impl SavedBodies {
@@ -29,28 +61,30 @@ impl SavedBodies {
         self.request.is_some() || self.reply.is_some()
     }
 
-    pub(crate) fn check(&self, kernel: &Kernel, seq: Seq) -> Result<Reply> {
-        let recorded = kernel.saved_digests(seq)?;
+    pub(crate) fn check(&self, recorded: Saved) -> Result<Reply> {
+        let reply = self.reply.as_deref().map(|file| read_text(file, MAX_BYTES)).transpose()?;
+        let salt = self.salt.clone().or_else(|| salt_in(reply.as_deref()?));
         let (mut findings, mut lines, mut all_match) = (Map::new(), Vec::new(), true);
         for (name, file, digest) in [
             ("request", &self.request, Some(recorded.request_sha256)),
             ("reply", &self.reply, recorded.reply_sha256),
         ] {
             let Some(file) = file else { continue };
-            let form = matching_form(file, digest)?;
+            let form = matching_form(file, digest, salt.as_ref())?;
             all_match &= form.is_some();
             findings.insert(
                 name.to_owned(),
                 json!({"matches": form.is_some(), "form": form, "recorded_sha256": digest}),
             );
             let file = file.display();
-            lines.push(match (form, digest) {
-                (Some(form), _) => format!("{file} is the recorded {name} ({form})."),
-                (None, Some(digest)) => {
-                    format!("{file} is NOT the recorded {name}, whose SHA-256 is {digest}.")
+            lines.push(match (form, digest, &salt) {
+                (Some(form), ..) => format!("{file} is the recorded {name} ({form})."),
+                (None, None, _) => {
+                    format!("{file} cannot be checked: this is no outcome, or its client left.")
                 }
-                (None, None) => {
-                    format!("{file} cannot be checked: the call has no outcome, or its client left.")
+                (None, _, Some(_)) => format!("{file} is NOT the recorded {name}, under this salt."),
+                (None, _, None) => {
+                    format!("{file} is NOT shown to be the recorded {name}; give the call's --salt.")
                 }
             });
         }
@@ -58,10 +92,16 @@ impl SavedBodies {
     }
 }
 
-/// The digest is of the bytes on the wire, which editors, shells and `jq` all change in saving.
-fn matching_form(file: &Path, digest: Option<Digest>) -> Result<Option<&'static str>> {
+/// `x_router` ends a reply, and its stream.
+fn salt_in(reply: &str) -> Option<Salt> {
+    reply.rsplit_once("\"salt\"")?.1.split('"').nth(1)?.parse().ok()
+}
+
+/// The commitment is to the bytes on the wire, which editors, shells and `jq` all change in saving.
+fn matching_form(file: &Path, digest: Option<Digest>, salt: Option<&Salt>) -> Result<Option<&'static str>> {
     let text = read_text(file, MAX_BYTES)?;
-    let matches = |text: &str| Some(Digest::of(text)) == digest;
+    let matches =
+        |text: &str| Some(salt.map_or_else(|| Digest::of(text), |it| it.commit(text.as_bytes()))) == digest;
     if matches(&text) {
         return Ok(Some("byte for byte"));
     }

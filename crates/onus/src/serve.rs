@@ -30,6 +30,9 @@ pub(crate) struct Serve {
     /// How many gateway calls may be in flight [default: 4096]
     #[arg(long, value_name = "N")]
     gateway_calls: Option<NonZeroU16>,
+    /// How many requests that write one token may make in a minute [default: 60000]
+    #[arg(long, value_name = "N")]
+    writes_per_minute: Option<NonZeroU32>,
     #[command(flatten)]
     http: Http,
 }
@@ -82,6 +85,7 @@ impl Serve {
         self.http.run(async |listener, mut limits| {
             limits.gateway_calls =
                 self.gateway_calls.map_or(limits.gateway_calls, |count| count.get().into());
+            limits.writes_per_minute = self.writes_per_minute.unwrap_or(limits.writes_per_minute);
             if !has_tokens {
                 tracing::warn!(
                     "there is no token yet: make one with `onus token create --name me --role admin`"

@@ -2,20 +2,22 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use onus_server::{Role, Token, Tokens};
+use onus_kernel::Reach;
+use onus_server::{Role, Token, TokenRequest, Tokens};
 use serde_json::json;
 
 use crate::{
     grant::GrantOptions,
     instance::{Instance, local_caller},
-    output::Reply,
+    output::{Reply, note},
     table::table,
 };
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Make a token and print it, this once
-    #[command(after_help = "Example:\n  onus token create --name checkout --role caller")]
+    #[command(after_help = "Example:\n  onus token create --name checkout --role caller --domain payments \
+                            --actor treasury_approver")]
     Create {
         /// Whose it is
         #[arg(long)]
@@ -23,8 +25,32 @@ pub(crate) enum Command {
         /// admin does everything; caller decides and reads its own results; auditor reads everything
         #[arg(long)]
         role: Role,
+        /// A stored domain that a caller may use, with its deployments; repeat it for more
+        #[arg(long, value_name = "NAME")]
+        domain: Vec<String>,
+        /// Let a caller use every stored domain, and so read its sources
+        #[arg(long, conflicts_with = "domain")]
+        any_domain: bool,
+        /// An actor that a caller may speak for; repeat it for more
+        #[arg(long, value_name = "NAME")]
+        actor: Vec<String>,
+        /// Let a caller vouch for any actor
+        #[arg(long, conflicts_with = "actor")]
+        any_actor: bool,
         #[command(flatten)]
         limits: GrantOptions,
+    },
+    /// Let a token use files or other objects that were made at a provider outside the gateway
+    #[command(after_help = "Example:\n  onus token give checkout --provider openai vs_68a1 file-9XkQ")]
+    Give {
+        /// Its id, or its name
+        token: String,
+        /// Which provider holds them
+        #[arg(long, value_name = "NAME")]
+        provider: String,
+        /// Their ids there
+        #[arg(required = true, value_name = "ID")]
+        objects: Vec<String>,
     },
     /// List the tokens, without their secrets
     #[command(after_help = "Example:\n  onus token list")]
@@ -40,22 +66,31 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
         match self {
-            Self::Create { name, role, limits } => {
+            Self::Create { name, role, domain, any_domain, actor, any_actor, limits } => {
                 let kernel = instance.open()?;
-                let new =
-                    Tokens(&kernel).create(local_caller(&kernel)?, &name, role, limits.grant(&kernel)?)?;
+                for name in domain.iter().filter(|name| kernel.hosted_domain(name).is_err()) {
+                    note(format_args!("warning: there is no stored domain {name:?} yet"));
+                }
+                let reach = |is_any, names| if is_any { Reach::Any } else { Reach::Only(names) };
+                let (domains, actors) = (reach(any_domain, domain), reach(any_actor, actor));
+                let request = TokenRequest { name, role, domains, actors, grant: limits.grant(&kernel)? };
+                let new = Tokens(&kernel).create(local_caller(&kernel)?, request)?;
                 Reply::new(&new, &new.token)
+            }
+            Self::Give { token, provider, objects } => {
+                let kernel = instance.open_existing()?;
+                let token = Tokens(&kernel).give(local_caller(&kernel)?, &token, &provider, objects)?;
+                Reply::new(&token, format!("The token {} of {:?} may use them.", token.id, token.name))
             }
             Self::List => {
                 let tokens = Tokens(&instance.open_existing()?).list()?;
-                let rows =
-                    tokens.iter().cloned().map(|Token { id, name, role, created_at, revoked_at, .. }| {
-                        [id, name, role.to_string(), created_at, revoked_at.unwrap_or_default()]
-                    });
-                Reply::new(
-                    &json!({"tokens": tokens}),
-                    table(["ID", "NAME", "ROLE", "CREATED", "REVOKED"], rows),
-                )
+                let rows = tokens.iter().cloned().map(|token| {
+                    let Token { id, name, role, domains, actors, created_at, revoked_at, .. } = token;
+                    let [role, domains, actors] = [role.to_string(), domains.to_string(), actors.to_string()];
+                    [id, name, role, domains, actors, created_at, revoked_at.unwrap_or_default()]
+                });
+                let header = ["ID", "NAME", "ROLE", "DOMAINS", "ACTORS", "CREATED", "REVOKED"];
+                Reply::new(&json!({"tokens": tokens}), table(header, rows))
             }
             Self::Revoke { token } => {
                 let kernel = instance.open_existing()?;

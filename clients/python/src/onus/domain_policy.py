@@ -16,13 +16,14 @@ import json
 import math
 import re
 import sys
+import unicodedata
 from fractions import Fraction
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
 
 __all__ = ["SEMANTICS_VERSION", "Fault", "decide", "policy_hash", "recompute_computed_facts"]
 
-SEMANTICS_VERSION = "onus-rules/1"
-LIBRARY_VERSION = "1.0.0"
+SEMANTICS_VERSION = "onus-rules/2"
+LIBRARY_VERSION = "2.0.0"
 FORMAT = "earl-domain-policy/1"
 
 _T = TypeVar("_T")
@@ -48,6 +49,13 @@ _MAX_DEPTH = 127
 _MAX_SAFE_INTEGER = 2**53 - 1
 # Unicode's white space. Python's own also takes in four control characters.
 _WORD = re.compile(r"[\S\x1c-\x1f]+")
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    r"\u202a-\u202e\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3"
+    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_DIGITS = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+_TURNS = range(-2, 3)
 
 
 class Fault(ValueError):
@@ -117,6 +125,8 @@ def _claim_reasons(claim: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
     default = claim["policy"]["default_disposition"]
     if default != "ALLOW":
         why = f" ({claim['demotion_reason']})" if claim["demotion_reason"] else ""
+        listed = claim.get("provenance", {}).get("resembles")
+        why += "" if listed is None else f": the input differs only in form from the listed {_json(listed)}"
         yield _reason(default, claim["claim"], None, f"the claim is {claim['verdict']}{why}")
     yield from _rule_reasons(claim["claim"], claim["policy"]["matched_rules"])
 
@@ -178,7 +188,7 @@ class _Policy:
 
     def compute(self, action: str, facts_input: Mapping[str, Any] | None) -> list[dict[str, Any]]:
         inputs = _Node(_Node(facts_input, "facts_input").settled(), "facts_input")
-        applying = (fact for fact in self.facts if fact.actions is None or action in fact.actions)
+        applying = (fact for fact in self.facts if fact.applies_to(action))
         return [self.dispose(fact.compute(inputs), "computed", _Names({})) for fact in applying]
 
 
@@ -204,6 +214,9 @@ class _Names:
     def entities(self, names: Iterable[str]) -> set[str]:
         return {self.entity_table.get(name, name) for name in names}
 
+    def in_any_form(self, names: Iterable[str]) -> set[str]:
+        return set(map(_bare, self.entities(names)))
+
     def relation(self, name: str) -> str:
         return self.relation_table.get(name, name)
 
@@ -225,6 +238,10 @@ class _Rule:
         self.matches = read(rule)
 
 
+def _bare_ends(statement: Mapping[str, Any]) -> set[str]:
+    return set(map(_bare, statement["endpoints"]))
+
+
 def _closed_world(rule: _Node) -> _Matcher:
     entity, permitted = rule.required("entity").name(), rule.required("permitted").each(_Node.name)
     relation = rule.optional("relation", _Node.name)
@@ -233,9 +250,10 @@ def _closed_world(rule: _Node) -> _Matcher:
         # A claim with no links was not parsed whole, so its relation could be any.
         statements = [claim]
         if relation is not None and claim.get("links") is not None:
-            statements = [link for link in claim["links"] if link["relation"] == names.relation(relation)]
-        centre, world = names.entities([entity]), names.entities([entity, *permitted])
-        return any(centre <= ends and not ends <= world for ends in (set(s["endpoints"]) for s in statements))
+            wanted = _bare(names.relation(relation))
+            statements = [link for link in claim["links"] if _bare(link["relation"]) == wanted]
+        centre, world = names.in_any_form([entity]), names.entities([entity, *permitted])
+        return any(centre <= _bare_ends(it) and not world.issuperset(it["endpoints"]) for it in statements)
 
     return matches
 
@@ -255,14 +273,14 @@ def _verdicts(rule: _Node) -> _Matcher:
 
 def _entities(rule: _Node) -> _Matcher:
     entities = rule.required("entities").some(_Node.name)
-    return lambda claim, names: not names.entities(entities).isdisjoint(claim["endpoints"])
+    return lambda claim, names: not names.in_any_form(entities).isdisjoint(_bare_ends(claim))
 
 
 def _forbidden_pair(rule: _Node) -> _Matcher:
     pair = rule.required("pair").each(_Node.name)
     if len(pair) != 2:
         raise rule.required("pair").fault("a pair is two names")
-    return lambda claim, names: names.entities(pair).issubset(claim["endpoints"])
+    return lambda claim, names: names.in_any_form(pair) <= _bare_ends(claim)
 
 
 def _require_asserted(_rule: _Node) -> _Matcher:
@@ -273,7 +291,7 @@ def _require_asserted(_rule: _Node) -> _Matcher:
 
 def _text_contains(rule: _Node) -> _Matcher:
     phrases = rule.required("phrases").some(_Node.name)
-    return lambda claim, _: any(map(_folded(claim["claim"]).__contains__, phrases))
+    return lambda claim, _: any(_contains(_folded(claim["claim"]), phrase) for phrase in phrases)
 
 
 _RULE_TYPES: dict[str, tuple[str, Callable[[_Node], _Matcher]]] = {
@@ -305,6 +323,10 @@ class _Authority:
 
     def decide(self, action: str, actor: str | None, allowed: int) -> dict[str, Any]:
         rule, named = self.rules.get(action), _json(action)
+        near = [listed for listed in sorted(self.rules) if _bare_action(listed) == _bare_action(action)]
+        if rule is None and near:
+            rule, detail = self.rules[near[0]], f"the action {named} differs only in form from {_json(near[0])}"
+            return {"decision": "DENY", "rule": rule.id, "reason": rule.reason, "detail": detail}
         if rule is None:
             detail = f"no rule covers the action {named}"
             return {"decision": self.default, "rule": None, "reason": None, "detail": detail}
@@ -347,6 +369,12 @@ class _ComputedFact:
         self.claim = self.id if claim is None else claim
         self.input = fact.required("input").text()
         self.actions = fact.optional("actions", lambda actions: actions.some(_Node.text))
+        for piece in self.data.values():
+            if piece is not None and self.function.startswith("geo."):
+                _refuse_if_ambiguous(piece)
+
+    def applies_to(self, action: str) -> bool:
+        return self.actions is None or _bare_action(action) in map(_bare_action, self.actions)
 
     def compute(self, inputs: _Node) -> dict[str, Any]:
         given = inputs.optional(self.input, lambda node: node)
@@ -364,6 +392,8 @@ class _ComputedFact:
             if given is None:
                 raise inputs.fault(f"missing key {_json(self.input)}")
             provenance["output"] = test(given)
+            if self.function.startswith("set."):
+                provenance.update(_near_miss(self.data_names.each(self._piece), given))
             verdict, why = ("VERIFIED", None) if provenance["output"] else ("CONTESTED", "contradicted")
         except Fault as fault:
             provenance["error"] = str(fault)
@@ -411,6 +441,21 @@ def _membership(data: _Data, wanted: bool) -> _Test:
     return lambda given: (_read_member(given) in members) == wanted
 
 
+def _near_miss(lists: Sequence[_Node], given: _Node) -> dict[str, Any]:
+    """Neither set function holds for a value that differs from a listed one only in form."""
+
+    def resembles(listed: Any) -> bool:
+        bare = [_bare(it) for it in (listed, given.value) if isinstance(it, str)]
+        if len(bare) == 2:
+            return bare[0] == bare[1]
+        numbers = [float(it) for it in bare if _DIGITS.fullmatch(it)]
+        return any(number in (listed, given.value) for number in numbers)
+
+    members = [member for piece in lists for member in piece.value]
+    near = [] if given.value in members else [member for member in members if resembles(member)]
+    return {"output": False, "resembles": near[0]} if near else {}
+
+
 def _read_member(node: _Node) -> str | float:
     if not isinstance(node.value, str):
         return node.number("a string or a number")
@@ -430,12 +475,17 @@ def _path_avoids(data: _Data) -> _Test:
     polygons = [_read_polygon(piece) for piece in data.pieces]
 
     def holds(given: _Node) -> bool:
-        # A path that never meets a boundary lies wholly on the side where it starts.
+        # A leg that never meets a boundary lies wholly on the side where it starts.
         path = given.some(_read_point)
+        legs: list[_Segment] = []
+        for start, end in zip(path, path[1:]):
+            turn = start.turn_to(end)
+            if turn is None:
+                raise given.fault("a leg spans 180 degrees of longitude; add a point between its ends")
+            legs += [_Segment(start.turned(turns), end.turned(turns + turn)) for turns in _TURNS]
         edges = (edge for polygon in polygons for edge in polygon)
-        return not any(_covers(polygon, path[0]) for polygon in polygons) and not any(
-            edge.meets(leg) for edge in edges for leg in map(_Segment, path, path[1:])
-        )
+        is_inside = any(_covers(polygon, point) for polygon in polygons for point in path)
+        return not is_inside and not any(edge.meets(leg) for edge in edges for leg in legs)
 
     return holds
 
@@ -452,12 +502,20 @@ _LIBRARY: dict[str, Callable[[_Data], _Test]] = {
 }
 
 
-# Planar geometry, in exact fractions.
+# Geometry in exact fractions, on a map whose east edge joins its west.
 
 
 class _Point(NamedTuple):
     lat: Fraction
     lon: Fraction
+
+    def turned(self, turns: int) -> _Point:
+        return _Point(self.lat, Fraction(float(self.lon) + 360.0 * turns))
+
+    def turn_to(self, other: _Point) -> int | None:
+        """The turn that brings the other nearest, unless it is as far one way round as the other."""
+        east = float(other.lon) - float(self.lon)
+        return None if abs(east) == 180 else (east < -180) - (east > 180)
 
 
 class _Segment(NamedTuple):
@@ -482,6 +540,11 @@ class _Segment(NamedTuple):
 
 
 def _covers(polygon: Sequence[_Segment], point: _Point) -> bool:
+    is_at_pole = abs(point.lat) == 90 and any(edge.start.lat == point.lat for edge in polygon)
+    return is_at_pole or any(_covers_on_plane(polygon, point.turned(turns)) for turns in _TURNS)
+
+
+def _covers_on_plane(polygon: Sequence[_Segment], point: _Point) -> bool:
     """By the even-odd rule, along a ray to the east. The boundary counts as inside."""
     northward = (_Segment(*sorted(edge)) for edge in polygon)
     crossings = sum(edge.start.lat <= point.lat < edge.end.lat and edge.side(point) > 0 for edge in northward)
@@ -492,7 +555,32 @@ def _read_polygon(node: _Node) -> list[_Segment]:
     corners = node.each(_read_point)
     if len(corners) < 3:
         raise node.fault("a polygon has at least three points")
+    corners = _unrolled(corners, node)
     return list(map(_Segment, corners, corners[1:] + corners[:1]))
+
+
+def _unrolled(corners: list[_Point], node: _Node) -> list[_Point]:
+    """The corners, each carried to the side of the one before."""
+    turns, unrolled = 0, []
+    for corner, after in zip(corners, corners[1:] + corners[:1]):
+        unrolled.append(corner.turned(turns))
+        turn = corner.turn_to(after)
+        if turn is None or abs(float(after.lon) - float(corner.lon)) == 360:
+            raise node.fault("an edge spans 180 or 360 degrees of longitude; add corners along it")
+        turns += turn
+    longitudes = [float(corner.lon) for corner in unrolled] or [0.0]
+    if turns or max(longitudes) - min(longitudes) > 360:
+        raise node.fault("the polygon goes right round the world, so either side could be its inside; split it in two")
+    return unrolled
+
+
+def _refuse_if_ambiguous(node: _Node) -> None:
+    """Other bad data only makes its fact UNCERTAIN."""
+    try:
+        corners = node.each(_read_point)
+    except Fault:
+        return
+    _unrolled(corners, node)
 
 
 def _read_point(node: _Node) -> _Point:
@@ -637,6 +725,28 @@ def _is_recordable(number: float) -> bool:
 def _folded(text: str) -> str:
     """Lower case with single spaces, so that neither can be used to slip past a rule."""
     return " ".join(_WORD.findall(text)).lower()
+
+
+def _spaced(text: str) -> str:
+    shown = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    folded = unicodedata.normalize("NFKC", "".join(letter.lower() for letter in shown.upper()))
+    return " ".join(_WORD.findall(folded))
+
+
+def _bare(text: str) -> str:
+    """What is left once case, spacing, invisible characters and Unicode form are taken away."""
+    return _spaced(text).replace(" ", "")
+
+
+def _bare_action(name: str) -> str:
+    return re.sub("[_-]", "", _bare(name))
+
+
+def _contains(text: str, phrase: str) -> bool:
+    """In any form. With other spacing, the phrase must begin and end with a word."""
+    plain, wanted = (_spaced(re.sub("[*_`]", "", it)) for it in (text, phrase))
+    spelled = "(?<![a-z0-9])" + " ?".join(map(re.escape, wanted.replace(" ", ""))) + "(?![a-z0-9])"
+    return phrase in text or (bool(wanted) and (wanted in plain or bool(re.search(spelled, plain))))
 
 
 def _json(value: Any) -> str:

@@ -254,7 +254,7 @@ fn misread_hours<'c>(claim: &'c [Token], fields: &[(&Field, Vec<Token>)]) -> Opt
         let is_overruled =
             |day: &&usize| pairs.iter().skip(at + 1).any(|(later, _)| later.clone().any(|it| it == *day));
         let mut days =
-            days.clone().filter(|day| !is_overruled(day) && !(has_exception && days.clone().count() > 4));
+            days.clone().filter(|day| !(is_overruled(day) || has_exception && days.clone().count() > 4));
         days.find_map(|day| {
             let hours = stated(*day).map_or(&[][..], |(_, hours)| hours);
             times.clone().copied().find(|time| !hours.iter().any(|it| it.text == time.text))

@@ -3,7 +3,7 @@
 use std::{env, time::Duration};
 
 use http::StatusCode;
-use onus_kernel::routing::{Attempt, Ending, FailureReason, Halt, Route, Skip};
+use onus_kernel::routing::{Attempt, Ending, FailureReason, Halt, Route, Skip, Uncounted};
 use tokio::time::Instant;
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
 use crate::{Api, Refusal, failure::Failure, outbound::Outbound, reply::Reply, upstream::Destination};
 
 impl<'g> Run<'g> {
-    /// Gives the attempt, and whether it failed only by a timeout that the caller chose.
+    /// Gives the attempt, and whether it failed in a way that may say nothing of how others' calls would go.
     pub(super) async fn attempt(
         &mut self,
         position: usize,
@@ -28,6 +28,7 @@ impl<'g> Run<'g> {
             status: None,
             elapsed_ms: 0,
             usage: None,
+            uncounted: None,
         };
         if let Err(halt) = self.back_off(backoff_ms).await {
             return Ok((unsent(Ending::Stopped(halt)), false));
@@ -42,6 +43,7 @@ impl<'g> Run<'g> {
             }
         };
 
+        let ceiling = self.ceiling(route, &outbound);
         let Outbound { api, members, mut dropped, timeouts, .. } = outbound;
         let mut reply =
             Reply::new(api, self.request.api, self.request.wants_usage, !self.terms.guards.is_empty());
@@ -63,13 +65,20 @@ impl<'g> Run<'g> {
             (_, Some(failure)) => Ending::Failed(failure.reason),
             (_, None) => Ending::Served,
         };
-        let (usage, elapsed) =
-            (reply.usage(self.request.bytes, ending == Ending::Served), exchange.began.elapsed());
-        let is_callers_doing = failure.as_ref().is_some_and(|it| it.reason == FailureReason::Timeout)
+        let (usage, elapsed) = (reply.usage(), exchange.began.elapsed());
+        let may_be_charged = exchange.status.is_none_or(|status| (200..300).contains(&status))
+            && (reply.has_begun() || failure.as_ref().is_none_or(|it| it.may_be_charged(exchange.status)));
+        let uncounted = reply.uncounted(ceiling).filter(|_| may_be_charged);
+        let mut is_callers_doing = failure.as_ref().is_some_and(|it| it.reason == FailureReason::Timeout)
             && (self.request.timeouts != Default::default()
                 || self.terms.is_own_policy && timeouts != Default::default());
+        if ending == Ending::Served || self.client.has_begun() {
+            self.made = Some((route.provider().to_owned(), reply.take_made()));
+        }
         match failure {
-            Some(failure) => self.note_failure(route, &failure, &destination, is_callers_doing),
+            Some(failure) => {
+                is_callers_doing = self.note_failure(route, &failure, &destination, is_callers_doing)
+            }
             None if ending == Ending::Served => {
                 let seconds = elapsed.saturating_sub(exchange.held_up).as_secs_f64().max(0.001);
                 let rate =
@@ -84,7 +93,29 @@ impl<'g> Run<'g> {
             self.served = Some((reply, dropped));
         }
         let elapsed_ms = elapsed.as_millis() as u32;
-        Ok((Attempt { status: exchange.status, elapsed_ms, usage, ..unsent(ending) }, is_callers_doing))
+        Ok((
+            Attempt { status: exchange.status, elapsed_ms, usage, uncounted, ..unsent(ending) },
+            is_callers_doing,
+        ))
+    }
+
+    /// The most tokens that a request to `route` can use. No token is shorter than a byte.
+    fn ceiling(&self, route: &Route, outbound: &Outbound) -> Uncounted {
+        let input = if self.request.points_outside {
+            route.context()
+        } else {
+            Some(self.input_by_size(route, outbound))
+        };
+        let output =
+            if outbound.api == Api::Embeddings { Some(0) } else { outbound.limit().or(route.context()) };
+        let output = output.map(|limit| limit.saturating_mul(self.request.completions));
+        input.zip(output).map_or(Uncounted::Unbounded, |(input, output)| Uncounted::AtMost { input, output })
+    }
+
+    /// Embeddings come in batches, which no window bounds.
+    fn input_by_size(&self, route: &Route, outbound: &Outbound) -> u32 {
+        let window = route.context().filter(|_| outbound.api != Api::Embeddings);
+        (self.request.bytes as u32).min(window.unwrap_or(u32::MAX))
     }
 
     async fn back_off(&mut self, backoff_ms: u32) -> Result<(), Halt> {
@@ -157,13 +188,11 @@ impl<'g> Run<'g> {
         if outbound.api == Api::Messages {
             outbound.limit_output(route);
         }
+        let input = self.input_by_size(route, &outbound);
         if let Some(reservation) = &mut self.reservation {
-            // No token is shorter than a byte. Embeddings come in batches, which no window bounds.
-            let window = route.context().filter(|_| outbound.api != Api::Embeddings);
-            let input = (self.request.bytes as u32).min(window.unwrap_or(u32::MAX));
             let most = route
                 .greatest_cost(input, outbound.limit_output(route).saturating_mul(self.request.completions));
-            let amount = most.unwrap_or_default().plus(self.call.cost(&self.attempts).unwrap_or_default());
+            let amount = most.unwrap_or_default().plus(reservation.charge(self.call.cost(&self.attempts)));
             if !reservation.hold(self.gateway.kernel.ledger(), route.name(), amount).await? {
                 let cause = format!("the call could cost ${amount}, which this token's budget cannot cover");
                 return skip(Skip::Budget, StatusCode::PAYMENT_REQUIRED, "budget_exhausted", &cause);
@@ -172,20 +201,22 @@ impl<'g> Run<'g> {
         Ok(Ok((Destination { url, dialect: provider.dialect, key }, outbound)))
     }
 
+    /// Gives whether the failure counts for this caller alone.
     fn note_failure(
         &mut self,
         route: &Route,
         failure: &Failure,
         to: &Destination<'_>,
         is_callers_doing: bool,
-    ) {
+    ) -> bool {
         use FailureReason::*;
 
         let (health, caps, reason) = (&self.gateway.health, self.call.routing().caps(), failure.reason);
-        if reason.counts_against_provider() && !is_callers_doing {
-            health.failed(route, caps);
-        }
-        if let Some(wait) = failure.wait.filter(|_| matches!(reason, RateLimit | ServerError)) {
+        let suspect = failure.may_be_provoked.then_some(&*self.caller.account);
+        let is_shared = reason.counts_against_provider()
+            && !is_callers_doing
+            && health.failed(route, caps, reason, suspect);
+        if let Some(wait) = failure.wait.filter(|_| is_shared && matches!(reason, RateLimit | ServerError)) {
             let wait = wait.min(milliseconds(caps.breaker_ms));
             health.pause(route, wait);
             self.retry_within(wait);
@@ -202,6 +233,7 @@ impl<'g> Run<'g> {
         };
         let refusal = Refusal::new(status, reason.to_string(), format!("{}: {message}", route.name()));
         self.setback = Some(Setback { refusal, is_failure: true });
+        !is_shared
     }
 
     fn retry_within(&mut self, wait: Duration) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{HeaderValue, Response, StatusCode};
 use onus_kernel::{
     KernelError,
-    routing::{Ending, GuardResult, Money, Outcome, Stop},
+    routing::{Cost, Ending, Guard, GuardResult, Guarding, Money, Outcome, Stop},
 };
 use serde_json::{Value, json};
 
@@ -27,12 +27,15 @@ impl Run<'_> {
         let guards = if stop == Stop::Served { self.guard().await? } else { Vec::new() };
         let rest = self.rest(stop, &guards);
         let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| stop != Stop::ClientLeft);
-        let cost = self.call.cost(&self.attempts).unwrap_or_default();
+        let cost = self.call.cost(&self.attempts);
+        let made = self.made.take().filter(|_| !guards.iter().any(GuardResult::withholds));
+        let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.account.clone());
         let outcome = Outcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256 };
         let (entry, reservation) = (self.call.outcome_entry(&outcome)?, self.reservation.take());
         let committed = self.gateway.kernel.ledger().amend(move |books| {
             reservation.map_or(Ok(()), |reservation| reservation.settle(books, cost))?;
-            books.append(&entry)
+            let outcome = books.append(&entry)?;
+            made.map_or(Ok(()), |(provider, made)| held.add(books, outcome, (&account, &provider), &made))
         });
         committed.await?;
         Ok(rest)
@@ -42,18 +45,37 @@ impl Run<'_> {
         let guards = std::mem::take(&mut self.terms.guards);
         let unchecked: Vec<_> = guards.iter().cloned().map(GuardResult::unchecked).collect();
         let Some(text) = guards.first().and_then(|_| self.served.as_ref()?.0.prose()) else {
+            guards.first().inspect(|_| tracing::warn!("a guard could not check a reply that is not text"));
             return Ok(unchecked);
         };
-        let (kernel, caller) = (Arc::clone(&self.gateway.kernel), self.caller.principal);
+        let (kernel, caller) = (Arc::clone(&self.gateway.kernel), self.caller.clone());
         let turn = self.request.last_user_turn();
         let checked = tokio::task::spawn_blocking(move || {
-            let with_domain = guards.into_iter().map(|guard| {
-                let domain = kernel.hosted(&guard.domain);
-                (guard, domain.inspect_err(|error| tracing::error!(%error, "a guard has no domain")).ok())
-            });
-            kernel.guard_answer(caller, &with_domain.collect::<Vec<_>>(), text, turn)
+            let failed = |error: &KernelError| {
+                tracing::error!(
+                    cause = *kernel.settings().masker.text(&error.to_string()),
+                    "a guard could not check"
+                );
+            };
+            let at_work = |guard: Guard| {
+                let domain = kernel.hosted(&guard.domain).inspect_err(failed).ok();
+                let is_given = domain
+                    .as_ref()
+                    .and_then(|it| it.stored_name())
+                    .is_some_and(|name| caller.domains.has(name));
+                Guarding {
+                    is_callers: is_given || caller.grant.guard.as_ref() == Some(&guard),
+                    guard,
+                    domain,
+                }
+            };
+            let guards: Vec<_> = guards.into_iter().map(at_work).collect();
+            kernel.guard_answer(caller.principal, &guards, text, turn, failed)
         });
-        checked.await.unwrap_or(Ok(unchecked))
+        checked
+            .await
+            .inspect_err(|error| tracing::error!(%error, "a guard could not check"))
+            .unwrap_or(Ok(unchecked))
     }
 
     fn rest(&mut self, stop: Stop, guards: &[GuardResult]) -> Response<Vec<u8>> {
@@ -103,12 +125,17 @@ impl Run<'_> {
         let enforced = guards.iter().filter(|result| result.guard.is_enforced()).map(|result| {
             json!({"domain": result.guard.domain, "decision": result.decision, "package_id": result.package_id})
         });
+        let cost = self.call.cost(&self.attempts);
+        let in_dollars =
+            |it: Cost| json!({"at_least": it.at_least.dollars(), "at_most": it.at_most.map(Money::dollars)});
         json!({
             "provider": provider,
             "model_family": route.map(|route| route.family()),
             "served_model_id": route.map(|route| route.model()),
             "served_by": provider,
-            "cost_usd": self.call.cost(&self.attempts).map(Money::dollars),
+            "cost_usd": cost.exact().map(Money::dollars),
+            "cost_bounds_usd": cost.bounds().map(in_dollars),
+            "salt": self.terms.salt.as_str(),
             "policy_fingerprint": trace.policy_fingerprint,
             "policy_identity": trace.policy_identity,
             "record": self.call.record(),
@@ -126,10 +153,12 @@ impl Run<'_> {
 
 fn withheld(result: &GuardResult) -> Refusal {
     let domain = &result.guard.domain;
-    match result.package_id {
-        Some(package) => {
-            let message =
-                format!("the domain {domain:?} denies the answer; its evidence package is {package}");
+    match result.package_id.zip(result.decision) {
+        Some((package, decision)) => {
+            let message = format!(
+                "the answer was withheld: the domain {domain:?} gives it {decision}, and only ALLOW is delivered; \
+                 its evidence package is {package}"
+            );
             Refusal::new(StatusCode::FORBIDDEN, "answer_withheld", message)
         }
         None => {

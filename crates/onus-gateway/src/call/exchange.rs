@@ -33,6 +33,8 @@ pub(super) struct Exchange {
     ends_by: Instant,
     /// Until the first token has come.
     begins_by: Option<Instant>,
+    /// How far each sign of life puts that off, unless a caller or a policy chose it. A model may think for minutes.
+    renewal: Option<Duration>,
 }
 
 impl Exchange {
@@ -44,7 +46,8 @@ impl Exchange {
         let ends_by =
             asked.total_ms.map_or(run.terms.deadline, |ms| run.terms.deadline.min(began + milliseconds(ms)));
         let begins_by = first_token.map(|ms| began + milliseconds(ms)).filter(|&by| by < ends_by);
-        Self { began, status: None, latency: None, held_up: Duration::ZERO, ends_by, begins_by }
+        let renewal = asked.first_token_ms.is_none().then(|| milliseconds(cap));
+        Self { began, status: None, latency: None, held_up: Duration::ZERO, ends_by, begins_by, renewal }
     }
 
     pub(super) async fn run(
@@ -88,6 +91,9 @@ impl Exchange {
                 }
                 Err(cut) => return Err(cut),
             };
+            if let Some(wait) = self.begins_by.and(self.renewal) {
+                self.begins_by = Some(Instant::now() + wait).filter(|by| *by < self.ends_by);
+            }
             self.pass_on(run, reply).await?;
             read?;
         }

@@ -4,19 +4,24 @@ mod attempt;
 mod closing;
 mod exchange;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use http::{HeaderValue, StatusCode};
-use onus_json::Digest;
 use onus_kernel::{
-    Recorded,
-    routing::{Attempt, Call, Guard, Next, Penalty, Stop},
+    KernelError, Recorded,
+    routing::{Attempt, Call, Guard, Next, Penalty, Salt, Stop},
 };
 use tokio::time::Instant;
 
 use crate::{
-    Api, Caller, Gateway, Inbound, Refusal, allowance::Reservation, client::Client, reply::Reply,
-    request::Request, translate::Dropped, upstream::ANTHROPIC_BETA,
+    Api, Caller, Gateway, Inbound, Refusal,
+    allowance::Reservation,
+    client::Client,
+    objects::{self, Held},
+    reply::Reply,
+    request::Request,
+    translate::Dropped,
+    upstream::ANTHROPIC_BETA,
 };
 
 /// A call whose verdict is durable.
@@ -35,6 +40,8 @@ struct Run<'g> {
     soonest_retry: Option<Duration>,
     /// The reply that the client is to get the rest of.
     served: Option<(Reply, Dropped)>,
+    /// What a provider has stored for a reply that the client has seen, or is to see.
+    made: Option<(String, BTreeSet<String>)>,
 }
 
 /// What a call was opened with, besides its request.
@@ -44,6 +51,8 @@ struct Terms {
     /// The policy is the caller's, so what it does to a provider holds for that caller alone.
     is_own_policy: bool,
     beta: Option<HeaderValue>,
+    salt: Salt,
+    held: Held,
 }
 
 struct Setback {
@@ -52,7 +61,7 @@ struct Setback {
     is_failure: bool,
 }
 
-pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, client: Client) {
+pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client) {
     let opened = open(gateway, api, &inbound).await;
     // The headers share the connection's buffer, and the request holds what it needs of the body.
     drop((inbound.headers, inbound.body));
@@ -61,6 +70,7 @@ pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, client:
         Ok(opened) => opened,
         Err(refusal) => return client.finish(refusal.whole(api.dialect())),
     };
+    client.salt_with(&terms.salt);
     let mut run = Run {
         gateway,
         call: &call,
@@ -73,6 +83,7 @@ pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, client:
         setback: None,
         soonest_retry: None,
         served: None,
+        made: None,
     };
     match run.walk().await {
         Ok(stop) => run.close(stop).await,
@@ -87,12 +98,18 @@ async fn open(
     inbound: &Inbound,
 ) -> Result<(Recorded<Call>, Request, Terms), Refusal> {
     let (began, caller) = (Instant::now(), &inbound.caller);
-    let body = &inbound.body;
-    let (request, digest) = in_proportion_to(body.len(), || (Request::read(api, body), Digest::of(body)));
+    let (body, salt) = (&inbound.body, Salt::random().map_err(KernelError::from)?);
+    let (request, digest) = in_proportion_to(body.len(), || (Request::read(api, body), salt.commit(body)));
     let mut request = request?;
     let is_own_policy = request.choice.policy_ir.is_some();
     let mut routed = gateway.route_request(std::mem::take(&mut request.choice), inbound)?;
     routed.narrowing.endpoint = Some(api.endpoint());
+    let held = Held::of(&mut request, &caller.account, gateway.kernel.ledger()).await?;
+    if let Some(holder) = &held.provider
+        && routed.narrowing.provider.get_or_insert_with(|| holder.clone()) != holder
+    {
+        return Err(objects::unknown());
+    }
 
     let host_guard = routed.observed.as_ref().and_then(|observed| observed.routing().guard());
     let guards = host_guard.into_iter().chain(&caller.grant.guard).filter(|_| api != Api::Embeddings);
@@ -108,7 +125,7 @@ async fn open(
     let cap = call.routing().caps().timeout_ms;
     let deadline = began + milliseconds(request.timeouts.total_ms.map_or(cap, |asked| asked.min(cap)));
     let beta = inbound.headers.get(ANTHROPIC_BETA).and_then(|it| HeaderValue::from_bytes(it.as_bytes()).ok());
-    Ok((call, request, Terms { deadline, guards, is_own_policy, beta }))
+    Ok((call, request, Terms { deadline, guards, is_own_policy, beta, salt, held }))
 }
 
 impl Run<'_> {
@@ -122,7 +139,9 @@ impl Run<'_> {
             };
             let Some(route) = self.call.route(position) else { return Ok(Stop::Exhausted) };
             let (attempt, is_callers_doing) = self.attempt(position, route, backoff_ms).await?;
-            self.gateway.observer.attempted(&attempt, attempt.usage.and_then(|usage| route.cost(&usage)));
+            self.gateway
+                .observer
+                .attempted(&attempt, attempt.usage.map(|_| route.cost_of(&attempt).at_least));
             self.attempts.push(attempt);
 
             let step = self.call.next_step(&self.attempts);

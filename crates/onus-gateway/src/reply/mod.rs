@@ -8,17 +8,24 @@ mod read_responses;
 mod write_chat;
 mod write_messages;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bytes::Bytes;
-use onus_kernel::routing::{FailureReason, Usage};
+use onus_kernel::routing::{FailureReason, Uncounted, Usage};
 use serde_json::Value;
 
 pub(crate) use self::completion::Completion;
 use self::{forward::Forward, write_chat::ChatWriter, write_messages::MessagesWriter};
-use crate::{Api, MAX_BODY_BYTES, failure::Failure, members::Members, sse, translate::Dropped};
+use crate::{
+    Api, MAX_BODY_BYTES,
+    failure::Failure,
+    members::Members,
+    objects::{MAX_OBJECTS, made_in},
+    sse,
+    translate::Dropped,
+};
 
 const MAX_TOOL_CALLS: usize = 1024;
-/// The usual guess, for a reply that ends before its provider has counted it.
-const BYTES_A_TOKEN: usize = 4;
 
 /// One reply, on its way from a provider's format into the caller's.
 #[derive(Debug)]
@@ -30,6 +37,8 @@ pub(crate) struct Reply {
     completion: Option<Completion>,
     /// Frames that are ready for the client.
     frames: Vec<u8>,
+    /// The ids of what the provider has stored.
+    made: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -48,9 +57,13 @@ struct Reading {
     model: String,
     calls: Vec<ToolCall>,
     finish: Option<Finish>,
+    /// Whether each of several completions has ended.
+    choices: BTreeMap<u32, bool>,
     usage: Option<Usage>,
     /// The usage is the provider's last word.
     is_counted: bool,
+    /// The provider ran a tool or another model, which it charges for at prices of their own.
+    has_other_charges: bool,
     /// The last event has come.
     has_ended: bool,
     /// Something has come that a client would show.
@@ -117,7 +130,14 @@ impl Reply {
             _ => Writer::Messages(MessagesWriter::default()),
         };
         let completion = is_guarded.then(Completion::default);
-        Self { from, reading: Reading::default(), writer, completion, frames: Vec::new() }
+        Self {
+            from,
+            reading: Reading::default(),
+            writer,
+            completion,
+            frames: Vec::new(),
+            made: BTreeSet::new(),
+        }
     }
 
     /// Takes in a reply that is not streamed.
@@ -128,6 +148,7 @@ impl Reply {
             Api::Messages => read_messages::whole(reading, body),
             Api::Responses | Api::Embeddings => read_responses::whole(reading, self.from, body),
         }?;
+        made_in(self.from, body, &mut self.made);
         let completion = self.completion.get_or_insert_default();
         completion.extend(reading.deltas.drain(..));
         self.writer = Writer::Whole(match &self.writer {
@@ -143,6 +164,7 @@ impl Reply {
         if event.name.is_some_and(|name| name == "error") {
             return Err(Failure::of_event(&event.data));
         }
+        made_in(self.from, &event.data, &mut self.made);
         let reading = &mut self.reading;
         let passed = match self.from {
             Api::Chat => read_chat::event(reading, event.data),
@@ -159,7 +181,9 @@ impl Reply {
             Some(completion) => completion.extend(reading.deltas.drain(..)),
             None => reading.deltas.clear(),
         }
-        if reading.said_bytes.max(held).max(self.frames.len()) > MAX_BODY_BYTES {
+        if reading.said_bytes.max(held).max(self.frames.len()) > MAX_BODY_BYTES
+            || self.made.len() > MAX_OBJECTS
+        {
             return Err(Failure::too_large());
         }
         Ok(())
@@ -177,10 +201,14 @@ impl Reply {
         self.reading.finish == Some(Finish::Filtered)
     }
 
-    /// Whether a stream that stops here is whole: it has given a finish reason, or content and its last event.
+    /// Whether a stream that stops here is whole: each of its completions has given a good reason to end, or it
+    /// has given content and its last event.
     pub(crate) fn check_whole(&self) -> Result<(), Failure> {
-        match self.reading {
-            Reading { finish: Some(_), .. } | Reading { has_ended: true, has_begun: true, .. } => Ok(()),
+        match &self.reading {
+            Reading { finish: Some(_), choices, .. } if choices.values().all(|has_ended| *has_ended) => {
+                Ok(())
+            }
+            Reading { has_ended: true, has_begun: true, .. } => Ok(()),
             Reading { has_ended: true, .. } => {
                 Err(Failure::new(FailureReason::BadResponse, "the stream was empty"))
             }
@@ -188,19 +216,31 @@ impl Reply {
         }
     }
 
+    pub(crate) fn take_made(&mut self) -> BTreeSet<String> {
+        std::mem::take(&mut self.made)
+    }
+
     pub(crate) fn take_frames(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.frames)
     }
 
-    /// What the provider will charge for. A reply that it has not counted is guessed from its size.
-    pub(crate) fn usage(&self, request_bytes: usize, is_served: bool) -> Option<Usage> {
-        let Reading { usage, is_counted, has_begun, said_bytes, .. } = self.reading;
-        if is_counted || !(has_begun || is_served) {
-            return usage.filter(|_| is_counted);
+    /// What the provider has counted so far.
+    pub(crate) fn usage(&self) -> Option<Usage> {
+        self.reading.usage
+    }
+
+    /// What else it may charge for, if it worked on a request that can use no more than `ceiling`.
+    pub(crate) fn uncounted(&self, ceiling: Uncounted) -> Option<Uncounted> {
+        match (&self.reading, ceiling) {
+            (Reading { has_other_charges: true, .. }, _) => Some(Uncounted::Unbounded),
+            (Reading { is_counted: true, .. }, _) => None,
+            (Reading { usage: Some(usage), .. }, Uncounted::AtMost { input, output })
+                if usage.total_input() > 0 =>
+            {
+                Some(Uncounted::AtMost { input: usage.total_input().try_into().unwrap_or(input), output })
+            }
+            _ => Some(ceiling),
         }
-        let tokens = |bytes: usize| bytes.div_ceil(BYTES_A_TOKEN) as u32;
-        let usage = usage.unwrap_or(Usage { input: tokens(request_bytes), ..Usage::default() });
-        Some(Usage { output: usage.output.max(tokens(said_bytes)), estimated: true, ..usage })
     }
 
     /// All that the model said, unless some of it cannot be read as text.

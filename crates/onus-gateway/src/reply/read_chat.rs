@@ -10,6 +10,11 @@ use serde_json::{Map, Value, json};
 use super::{Finish, Passed, Reading, Slot, ToolCall};
 use crate::failure::Failure;
 
+/// OpenAI's own, and what other servers call the same.
+const GOOD_ENDINGS: [&str; 8] =
+    ["stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", "tool_use"];
+const MAX_CHOICES: usize = 1024;
+
 /// A whole reply, or one chunk.
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -138,6 +143,9 @@ fn read_choice(
     reading.say(Slot::Reasoning(number), message.reasoning_content.or(message.reasoning));
     match message.content {
         Some(Value::String(text)) => reading.say(Slot::Text(number), Some(text)),
+        Some(Value::Array(parts)) => {
+            parts.iter().for_each(|part| read_part(reading, Slot::Text(number), number, part))
+        }
         Some(_) => reading.drop_content("content"),
         None => {}
     }
@@ -154,13 +162,19 @@ fn read_choice(
     }
     choice.logprobs.into_iter().for_each(|_| reading.drop_part("logprobs"));
 
-    let finish = match choice.finish_reason.as_deref() {
-        None | Some("") => return Ok(()),
-        Some("error") => return Err(Failure::new(FailureReason::ServerError, "the provider gave up")),
-        Some("length") => Finish::Length,
-        Some("content_filter") => Finish::Filtered,
-        Some(_) if reading.calls.is_empty() => Finish::Stop,
-        Some(_) => Finish::ToolCalls,
+    if reading.choices.len() == MAX_CHOICES {
+        return Err(Failure::new(FailureReason::BadResponse, "the reply has too many choices"));
+    }
+    let reason = choice.finish_reason.unwrap_or_default().to_lowercase();
+    *reading.choices.entry(number).or_default() |= !reason.is_empty();
+    let finish = match reason.as_str() {
+        "" => return Ok(()),
+        "error" => return Err(Failure::new(FailureReason::ServerError, "the provider gave up")),
+        "length" | "max_tokens" | "model_length" => Finish::Length,
+        "content_filter" => Finish::Filtered,
+        good if !GOOD_ENDINGS.contains(&good) => return Err(Failure::unknown_ending(good)),
+        _ if reading.calls.is_empty() => Finish::Stop,
+        _ => Finish::ToolCalls,
     };
     reading.finish = Some(finish);
     for call in 0..reading.calls.len() {
@@ -170,6 +184,20 @@ fn read_choice(
         }
     }
     Ok(())
+}
+
+/// Some servers give content as a list of parts, with reasoning in a list of its own.
+fn read_part(reading: &mut Reading, slot: Slot, choice: u32, part: &Value) {
+    let kind = part.get("type").and_then(Value::as_str).unwrap_or("text");
+    let member = if kind == "output_text" { "text" } else { kind };
+    match (member, part.get(member).unwrap_or(part)) {
+        ("text" | "refusal", Value::String(text)) => reading.say(slot, Some(text.clone())),
+        ("thinking", Value::String(text)) => reading.say(Slot::Reasoning(choice), Some(text.clone())),
+        ("thinking", Value::Array(parts)) => {
+            parts.iter().for_each(|part| read_part(reading, Slot::Reasoning(choice), choice, part))
+        }
+        _ => reading.drop_content("content[]"),
+    }
 }
 
 /// Gives the call that `part` belongs to. Servers leave the index out, or give every call the same one.
@@ -249,7 +277,7 @@ impl Counts {
         let output = self.completion_tokens.or(self.output_tokens).unwrap_or_default();
         let output = output.max(self.total_tokens.unwrap_or_default().saturating_sub(all));
         let input = all - cache_read - cache_write;
-        reading.usage = Some(Usage { input, cache_read, cache_write, output, estimated: false });
+        reading.usage = Some(Usage { input, cache_read, cache_write, output, ..Usage::default() });
         reading.is_counted = true;
     }
 }

@@ -1,7 +1,7 @@
 //! Reading Anthropic's replies.
 
 use bytes::Bytes;
-use onus_kernel::routing::FailureReason;
+use onus_kernel::routing::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -56,7 +56,23 @@ struct Counts {
     input_tokens: Option<u32>,
     cache_read_input_tokens: Option<u32>,
     cache_creation_input_tokens: Option<u32>,
+    cache_creation: Option<CacheWrites>,
     output_tokens: Option<u32>,
+    /// Each run of a model. A compaction or an advisor's is counted nowhere else.
+    iterations: Option<Vec<Counts>>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    server_tool_use: Option<ToolUses>,
+}
+
+#[derive(Deserialize)]
+struct CacheWrites {
+    ephemeral_1h_input_tokens: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct ToolUses {
+    web_search_requests: Option<u32>,
 }
 
 pub(super) fn whole(reading: &mut Reading, body: &[u8]) -> Result<(), Failure> {
@@ -67,9 +83,8 @@ pub(super) fn whole(reading: &mut Reading, body: &[u8]) -> Result<(), Failure> {
     if message.content.is_none() {
         return Err(Failure::new(FailureReason::BadResponse, "the reply has no content"));
     }
-    read_message(reading, message)?;
-    reading.is_counted = reading.usage.is_some();
-    Ok(())
+    reading.is_counted = message.usage.is_some();
+    read_message(reading, message)
 }
 
 pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failure> {
@@ -83,9 +98,9 @@ pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failur
         "content_block_delta" => read_block(reading, event.index, event.delta.unwrap_or_default())?,
         "content_block_stop" => end_block(reading, event.index),
         "message_delta" => {
-            finish(reading, event.delta.and_then(|delta| delta.stop_reason));
             reading.is_counted |= event.usage.is_some();
             event.usage.into_iter().for_each(|counts| counts.record(reading));
+            finish(reading, event.delta.and_then(|delta| delta.stop_reason))?;
         }
         "message_stop" => reading.has_ended = true,
         _ => {}
@@ -101,8 +116,7 @@ fn read_message(reading: &mut Reading, message: Message<'_>) -> Result<(), Failu
         read_block(reading, Some(index), block)?;
         end_block(reading, Some(index));
     }
-    finish(reading, message.stop_reason);
-    Ok(())
+    finish(reading, message.stop_reason)
 }
 
 fn read_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Result<(), Failure> {
@@ -145,27 +159,60 @@ fn call_at(reading: &Reading, index: Option<u32>) -> Option<usize> {
     reading.calls.iter().rposition(|call| call.index == index)
 }
 
-fn finish(reading: &mut Reading, stop_reason: Option<String>) {
-    let Some(reason) = stop_reason else { return };
+fn finish(reading: &mut Reading, stop_reason: Option<String>) -> Result<(), Failure> {
+    let Some(reason) = stop_reason else { return Ok(()) };
     reading.finish = Some(match &*reason {
-        "max_tokens" | "model_context_window_exceeded" => Finish::Length,
+        // After the last two, the client is to send the turn back for more.
+        "max_tokens" | "model_context_window_exceeded" | "pause_turn" | "compaction" => Finish::Length,
         "tool_use" => Finish::ToolCalls,
         "refusal" => Finish::Filtered,
         "end_turn" | "stop_sequence" => Finish::Stop,
-        other => {
-            reading.drop_part(&format!("stop_reason {other:.32}"));
-            Finish::Stop
-        }
+        other => return Err(Failure::unknown_ending(other)),
     });
+    Ok(())
 }
 
 impl Counts {
-    /// Each count is a total so far, and one that is left out keeps its value.
     fn record(self, reading: &mut Reading) {
-        let usage = reading.usage.get_or_insert_default();
-        usage.input = self.input_tokens.unwrap_or(usage.input);
-        usage.cache_read = self.cache_read_input_tokens.unwrap_or(usage.cache_read);
-        usage.cache_write = self.cache_creation_input_tokens.unwrap_or(usage.cache_write);
-        usage.output = self.output_tokens.unwrap_or(usage.output);
+        let iterations = || self.iterations.iter().flatten();
+        let is_own_model =
+            |it: &Self| it.kind.as_deref().is_none_or(|kind| ["message", "compaction"].contains(&kind));
+        let searches = self.server_tool_use.as_ref().and_then(|uses| uses.web_search_requests);
+        reading.has_other_charges |= searches > Some(0) || !iterations().all(is_own_model);
+
+        let mut usage = self.over(reading.usage.unwrap_or_default());
+        let runs: Vec<_> = iterations().map(|it| it.over(Usage::default())).collect();
+        let counts: [fn(&mut Usage) -> &mut u32; 5] = [
+            |it| &mut it.input,
+            |it| &mut it.cache_read,
+            |it| &mut it.cache_write,
+            |it| &mut it.cache_write_1h,
+            |it| &mut it.output,
+        ];
+        if !runs.is_empty() {
+            for count in counts {
+                let sum =
+                    runs.iter().copied().fold(0_u32, |sum, mut run| sum.saturating_add(*count(&mut run)));
+                *count(&mut usage) = sum.max(*count(&mut usage));
+            }
+        }
+        reading.usage = Some(usage);
+    }
+
+    /// Each count is a total so far, and one that is left out keeps its value.
+    fn over(&self, known: Usage) -> Usage {
+        let written = self
+            .cache_creation_input_tokens
+            .unwrap_or(known.cache_write.saturating_add(known.cache_write_1h));
+        let for_an_hour = self.cache_creation.as_ref().and_then(|writes| writes.ephemeral_1h_input_tokens);
+        let cache_write_1h = for_an_hour.unwrap_or(known.cache_write_1h).min(written);
+        Usage {
+            input: self.input_tokens.unwrap_or(known.input),
+            cache_read: self.cache_read_input_tokens.unwrap_or(known.cache_read),
+            cache_write: written - cache_write_1h,
+            cache_write_1h,
+            output: self.output_tokens.unwrap_or(known.output),
+            ..known
+        }
     }
 }

@@ -8,6 +8,10 @@ use serde_json::value::RawValue;
 use super::{Finish, Passed, Reading, read_chat::Counts};
 use crate::{Api, failure::Failure};
 
+/// The tools that OpenAI runs itself, and charges for by the call.
+const CHARGED: [&str; 4] =
+    ["web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"];
+
 #[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type")]
@@ -17,13 +21,20 @@ struct Event<'a> {
     response: Option<Response>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Response {
-    output: Option<IgnoredAny>,
+    status: Option<String>,
+    output: Option<Vec<Item>>,
     data: Option<IgnoredAny>,
     incomplete_details: Option<Incomplete>,
     usage: Option<Counts>,
     error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    #[serde(rename = "type")]
+    kind: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -36,18 +47,19 @@ pub(super) fn whole(reading: &mut Reading, api: Api, body: &[u8]) -> Result<(), 
     if response.error.is_some() {
         return Err(Failure::of_event(body));
     }
-    if if api == Api::Embeddings { response.data } else { response.output }.is_none() {
+    if if api == Api::Embeddings { response.data.is_none() } else { response.output.is_none() } {
         return Err(Failure::new(FailureReason::BadResponse, "the reply has no output"));
     }
-    end(reading, Some(response));
-    Ok(())
+    end(reading, "completed", response)
 }
 
 pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failure> {
     let event: Event<'_> = serde_json::from_slice(&data).map_err(Failure::unreadable)?;
     match &*event.kind {
         "error" | "response.failed" => return Err(Failure::of_event(&data)),
-        "response.completed" | "response.incomplete" => end(reading, event.response),
+        kind @ ("response.completed" | "response.incomplete") => {
+            end(reading, kind.trim_start_matches("response."), event.response.unwrap_or_default())?
+        }
         kind => {
             reading.has_begun |= event.delta.is_some() || kind == "response.output_item.done";
             reading.said_bytes += event.delta.map_or(0, |delta| delta.get().len());
@@ -56,10 +68,18 @@ pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failur
     Ok(Passed { name: Some(event.kind), data: data.clone(), is_closing: reading.has_ended, has_usage: false })
 }
 
-fn end(reading: &mut Reading, response: Option<Response>) {
-    let (details, usage) = response.map(|it| (it.incomplete_details, it.usage)).unwrap_or_default();
-    let is_filtered = details.and_then(|it| it.reason).is_some_and(|reason| reason == "content_filter");
-    reading.finish = Some(if is_filtered { Finish::Filtered } else { Finish::Stop });
+/// `status` is the one that the response has unless it states another.
+fn end(reading: &mut Reading, status: &str, response: Response) -> Result<(), Failure> {
+    response.usage.into_iter().for_each(|counts| counts.record(reading));
+    let mut kinds = response.output.iter().flatten().filter_map(|item| item.kind.as_deref());
+    reading.has_other_charges = kinds.any(|kind| CHARGED.contains(&kind));
+    let reason = response.incomplete_details.and_then(|it| it.reason);
+    reading.finish = Some(match (response.status.as_deref().unwrap_or(status), reason.as_deref()) {
+        (_, Some("content_filter")) => Finish::Filtered,
+        ("completed", _) => Finish::Stop,
+        ("incomplete", Some("max_output_tokens" | "max_tokens")) => Finish::Length,
+        (status, reason) => return Err(Failure::unknown_ending(reason.unwrap_or(status))),
+    });
     (reading.has_ended, reading.is_opaque) = (true, true);
-    usage.into_iter().for_each(|counts| counts.record(reading));
+    Ok(())
 }

@@ -118,7 +118,7 @@ fn usage(reading: &Reading) -> Value {
             "prompt_tokens": usage.total_input(),
             "completion_tokens": usage.output,
             "total_tokens": usage.total_input() + u64::from(usage.output),
-            "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
+            "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write.saturating_add(usage.cache_write_1h)},
         })
     });
     counts.into()

@@ -149,7 +149,7 @@ fn usage(reading: &Reading) -> Value {
     json!({
         "input_tokens": usage.input,
         "cache_read_input_tokens": usage.cache_read,
-        "cache_creation_input_tokens": usage.cache_write,
+        "cache_creation_input_tokens": usage.cache_write.saturating_add(usage.cache_write_1h),
         "output_tokens": usage.output,
     })
 }

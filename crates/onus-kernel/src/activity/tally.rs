@@ -37,7 +37,7 @@ pub(super) struct RouteUse {
     failed: u64,
     /// The whole cost of the calls in which it was the last to charge.
     cost_nanousd: u64,
-    /// How many of those calls have no cost, for want of a price.
+    /// How many of those calls have no exact cost, and count at the least that they can have cost.
     unpriced: u64,
     /// The newest attempt that was served or failed.
     last: Option<LastAttempt>,
@@ -78,10 +78,19 @@ impl Event {
         struct Call {
             attempts: Vec<Attempt>,
             cost_nanousd: Option<u64>,
+            cost_bounds_nanousd: Option<Bounds>,
         }
 
-        let Call { attempts, cost_nanousd } = serde_json::from_str(record.payload.as_deref()?).ok()?;
-        let charged = attempts.iter().rposition(|attempt| attempt.usage.is_some());
+        #[derive(Deserialize)]
+        struct Bounds {
+            at_least: u64,
+        }
+
+        let Call { attempts, cost_nanousd, cost_bounds_nanousd } =
+            serde_json::from_str(record.payload.as_deref()?).ok()?;
+        let charged =
+            attempts.iter().rposition(|attempt| attempt.usage.is_some() || attempt.uncounted.is_some());
+        let least = cost_bounds_nanousd.map_or(0, |bounds| bounds.at_least);
         let used = attempts.into_iter().enumerate().map(|(index, attempt)| {
             let mut used = RouteUse::default();
             let last = |failure| Some(LastAttempt { seq: record.seq, ts: record.ts.clone(), failure });
@@ -95,7 +104,7 @@ impl Event {
                 _ => {}
             }
             if charged == Some(index) {
-                (used.cost_nanousd, used.unpriced) = cost_nanousd.map_or((0, 1), |cost| (cost, 0));
+                (used.cost_nanousd, used.unpriced) = cost_nanousd.map_or((least, 1), |cost| (cost, 0));
             }
             (attempt.route, used)
         });

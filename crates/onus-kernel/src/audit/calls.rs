@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use super::{
     Obstacle,
     difference::{compare, diverged},
-    replay::{Failure, path, same_verdict, semantics},
+    replay::{Failure, path, same_verdict, unknown_semantics},
 };
 use crate::{
     deserialize,
-    routing::{CallFacts, Course, Ending, Endpoint, FAILOVER_VERSION, Narrowing, Next, Outcome, Skip},
+    routing::{CallFacts, Course, Ending, Endpoint, Narrowing, Next, Outcome, Skip},
 };
 
 /// What a verdict leaves for an outcome to answer.
@@ -83,7 +83,9 @@ impl Calls {
             let cause = format!("record {seq} is not a call that awaits its outcome");
             return if is_reported(seq) { Ok(false) } else { Err(Obstacle::Unreadable.because(cause)) };
         };
-        semantics(&record, "failover", FAILOVER_VERSION)?;
+        let named = record.required("semantics")?.required("failover")?;
+        let version =
+            deserialize(&named).map_err(|_| unknown_semantics(named.string().unwrap_or_default()))?;
         let outcome: Outcome = deserialize(&record)?;
         call.check_attempts(&outcome)?;
         for (index, result) in outcome.guards.iter().enumerate() {
@@ -97,7 +99,7 @@ impl Calls {
                 return Err(diverged(&path("guards").join(index), claimed.as_ref(), evaluated.as_ref()));
             }
         }
-        same_verdict(&record, &call.course.conclude(Seq(seq), call.facts.request_sha256, &outcome))?;
+        same_verdict(&record, &call.course.conclude(Seq(seq), call.facts.request_sha256, &outcome, version))?;
         Ok(true)
     }
 

@@ -15,7 +15,7 @@ use onus_rules::{Names, Policy};
 use onus_verify::{Keys, MAX_PACKAGE_BYTES, Pin, verify_package};
 use serde_json::Value;
 
-use super::{Obstacle, ranking::States, replay::Failure};
+use super::{Obstacle, actors::Bindings, ranking::States, replay::Failure};
 use crate::{
     PackageId,
     bundle::Bundle,
@@ -41,6 +41,7 @@ pub(super) struct Material<'a> {
     /// By the digests of a policy and a knowledge base.
     names: Mutex<BTreeMap<(Digest, Digest), Names>>,
     pub(super) states: States,
+    pub(super) bindings: Bindings,
 }
 
 /// `None` for a knowledge base that is in the bundle, and that this engine cannot read.
@@ -64,6 +65,7 @@ impl<'a> Material<'a> {
             knowledge: Mutex::default(),
             names: Mutex::default(),
             states: States::default(),
+            bindings: Bindings::default(),
         }
     }
 
@@ -145,7 +147,7 @@ impl Loaded {
         let content = payload.required("content")?;
         let (found, loaded) = match kind {
             InputKind::Policy => {
-                let policy = Policy::read(content.value())?;
+                let policy = Policy::stored(content.value())?;
                 (policy.hash(), Self::Policy(Box::new(policy)))
             }
             InputKind::Substrate => {

@@ -3,6 +3,7 @@
 //! Nothing in the bundle is trusted, and nothing in it is run. Keys, the instance id, anchors and
 //! reader weights come from the auditor.
 
+mod actors;
 mod calls;
 mod difference;
 pub(crate) mod material;
@@ -119,6 +120,7 @@ impl Pass<'_> {
         match (record.kind, record.payload) {
             ("policy_loaded", Some(payload)) => self.material.load(record.seq, payload),
             ("proposal", Some(payload)) => self.material.states.load(record.seq, payload),
+            ("admin_action", payload) => return self.material.bindings.load(record.seq, payload),
             ("verdict", payload) => self.waiting.push((record.seq, payload.map(str::to_owned))),
             ("execution_result", payload) => self.outcomes.push((record.seq, payload.map(str::to_owned))),
             _ => return,

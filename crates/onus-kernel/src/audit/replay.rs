@@ -83,11 +83,12 @@ impl<'m> Replayer<'m> {
         let substrate_identity = deserialize(&read.required("substrate")?)?;
         let policy = self.input(InputKind::Policy, deserialize(&read.required("policy")?)?);
         let substrate = self.input(InputKind::Substrate, substrate_identity);
-        semantics(verdict, "rules", onus_rules::SEMANTICS_VERSION)?;
         let (Loaded::Policy(policy), Loaded::Substrate(identity, identity_record)) = (policy?, substrate?)
         else {
             return Err(Obstacle::Unreadable.because("its inputs are not a policy and a substrate"));
         };
+        let rules = verdict.required("semantics")?.required("rules")?.string()?;
+        let policy = policy.under(rules).ok_or_else(|| unknown_semantics(rules))?;
         compare(&path("read.policy"), &json!(policy.hash()), &json!(identity.policy_hash), &[])?;
 
         let question: claims::Question = deserialize(&verdict.required("request")?)?;
@@ -97,6 +98,7 @@ impl<'m> Replayer<'m> {
         same_verdict(verdict, &judgement.verdict()?)?;
         self.same_package(deserialize(&verdict.required("package")?)?, &judgement)?;
         question.replay_of.iter().try_for_each(|original| self.same_original(original))?;
+        self.material.bindings.check(self.seq, verdict, &question)?;
         shortfall.map_or(Ok(()), Err)
     }
 
@@ -203,8 +205,12 @@ pub(super) fn same_verdict(recorded: &Node<'_>, replayed: &impl Serialize) -> Re
 pub(super) fn semantics(verdict: &Node<'_>, of: &str, ours: &str) -> Result<(), Failure> {
     match verdict.required("semantics")?.required(of)?.string()? {
         theirs if theirs == ours => Ok(()),
-        theirs => Err(Obstacle::UnknownSemantics.because(format!("this release does not know {theirs:?}"))),
+        theirs => Err(unknown_semantics(theirs)),
     }
+}
+
+pub(super) fn unknown_semantics(name: &str) -> Failure {
+    Obstacle::UnknownSemantics.because(format!("this release does not know {name:?}"))
 }
 
 pub(super) fn path(dotted: &str) -> Path {

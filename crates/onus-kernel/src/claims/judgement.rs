@@ -141,8 +141,7 @@ impl<'a> Judgement<'a> {
         let facts_sha256 = facts.transpose()?.map(|facts| facts.map(Digest::of));
         let request =
             self.question.and("policy_hash", policy.hash()).and_some("facts_input_sha256", facts_sha256);
-        let semantics =
-            object("claims", &identity.engine.semantics_version).and("rules", onus_rules::SEMANTICS_VERSION);
+        let semantics = object("claims", &identity.engine.semantics_version).and("rules", policy.semantics());
         Ok(object(
             "capability",
             if self.decision.is_some() { capability::DECIDE } else { capability::EVALUATE },

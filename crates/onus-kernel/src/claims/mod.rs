@@ -31,7 +31,8 @@ pub use self::{
     package::{Package, PackageId},
     relay::{Relay, Standalone},
     submission::{
-        Action, Ask, InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Submission,
+        Action, ActorStanding, Ask, InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES,
+        Submission,
     },
 };
 use crate::{
@@ -116,6 +117,12 @@ impl Kernel {
                 self.domain(folder.as_deref(), reader.as_deref(), progress).map(Arc::new)
             }
         }
+    }
+
+    /// The name of the domain that the package `id` was issued for, if it was for one.
+    pub fn domain_named_in(&self, id: PackageId) -> Result<Option<String>, KernelError> {
+        let package = parsed(&self.package(id)?.text)?;
+        Ok(package.pointer("/subject/domain_name").and_then(Value::as_str).map(str::to_owned))
     }
 
     /// The id of the deployment that the package `id` came through, if it did.

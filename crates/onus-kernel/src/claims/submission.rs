@@ -57,8 +57,12 @@ pub struct InlineSource {
     /// The passage.
     pub text: String,
     /// The digest of the PDF, Word, Excel or HTML file that the passage was extracted from.
+    /// It is left out if masking changed the passage.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_sha256: Option<Digest>,
+    /// Whether a passage with the name of an HTML file is that page's text, and not its markup.
+    #[serde(skip)]
+    is_extracted: bool,
 }
 
 /// An action that someone wants to take.
@@ -71,6 +75,19 @@ pub struct Action {
     pub actor: Option<String>,
     /// The object whose members computed facts read.
     pub facts_input: Option<Value>,
+    /// How the caller stands to the actor.
+    pub actor_standing: ActorStanding,
+}
+
+/// On whose word an actor is the actor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActorStanding {
+    /// An administrator named this actor for the caller's token.
+    Bound,
+    /// The caller may speak for anyone.
+    #[default]
+    Vouched,
 }
 
 /// The part of a verdict's `request` from which everything else in the verdict follows.
@@ -88,6 +105,9 @@ pub(crate) struct Question {
     /// The substrate identity that a deployment stated in its answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) stated_identity: Option<Digest>,
+    /// Where there is an actor. Records of `onus-rules/1` do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) actor_standing: Option<ActorStanding>,
     #[serde(flatten)]
     pub(crate) proposal: Option<Proposal>,
     #[serde(flatten)]
@@ -132,7 +152,9 @@ impl Submission {
     }
 
     pub(super) fn of_package(request: &Node<'_>) -> Result<Self, Fault> {
-        Self::read_with_text_at("candidate_text", request)
+        let mut submission = Self::read_with_text_at("candidate_text", request)?;
+        submission.sources.iter_mut().flatten().for_each(|source| source.is_extracted = true);
+        Ok(submission)
     }
 
     fn read_with_text_at(key: &str, request: &Node<'_>) -> Result<Self, Fault> {
@@ -141,6 +163,7 @@ impl Submission {
                 name: format!("source {}", index + 1),
                 text: text.clone(),
                 file_sha256: None,
+                is_extracted: false,
             }),
             Value::Object(_) => {
                 source.only_keys(&["name", "text", "file_sha256"]).and_then(|()| deserialize(&source))
@@ -169,19 +192,26 @@ impl InlineSource {
             ));
         }
         let SourceFile { text, original } = SourceFile::read(file, MAX_SOURCE_BYTES)?;
-        Ok(Self { name, text, file_sha256: original })
+        Ok(Self { name, text, file_sha256: original, is_extracted: true })
     }
 
     /// A page that came as HTML is extracted first.
     fn masked(&self, masker: &Masker, addresses: &mut Addresses) -> Result<Self, KernelError> {
         let name = masker.text(&self.name).into_inner();
-        let is_page = self.file_sha256.is_none() && Kind::of_file(&name) == Some(Kind::Html);
+        let is_page =
+            !self.is_extracted && self.file_sha256.is_none() && Kind::of_file(&name) == Some(Kind::Html);
         let page =
             is_page.then(|| SourceFile::of(Path::new(&name), self.text.clone().into_bytes())).transpose();
         let page = page.map_err(|fault| KernelError::Refused(fault.to_string()))?;
         let (text, file_sha256) =
             page.as_ref().map_or((&self.text, self.file_sha256), |it| (&it.text, it.original));
-        Ok(Self { text: masked_source(text, masker, addresses), name, file_sha256 })
+        let masked = masked_source(text, masker, addresses);
+        Ok(Self {
+            file_sha256: file_sha256.filter(|_| masked == *text),
+            text: masked,
+            name,
+            is_extracted: true,
+        })
     }
 }
 
@@ -241,6 +271,7 @@ impl Question {
             expectations: expectations.iter().map(|expectation| expectation.masked(masker)).collect(),
             replay_of: None,
             stated_identity: None,
+            actor_standing: action.and_then(|action| action.actor.as_ref().map(|_| action.actor_standing)),
             proposal: action.map(|action| action.masked(masker)).transpose()?,
             subject: basis.subject.clone(),
         })

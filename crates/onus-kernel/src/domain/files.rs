@@ -109,7 +109,7 @@ impl DomainFiles {
                 true => masked_source(&file.text, masker, addresses),
                 false => masker.text(&file.text).into_inner(),
             };
-            stored.add(masker.text(name).into_inner(), SourceFile { text, original: file.original })?;
+            stored.add(masker.text(name).into_inner(), file.masked_as(text))?;
         }
         Ok(stored)
     }
@@ -119,7 +119,7 @@ impl DomainFiles {
         let mut masked = Self::empty(&self.root);
         for (name, file) in self.iter() {
             let text = masker.text(&file.text).into_inner();
-            masked.add(masker.text(name).into_inner(), SourceFile { text, original: file.original })?;
+            masked.add(masker.text(name).into_inner(), file.masked_as(text))?;
         }
         Ok(masked)
     }

@@ -124,7 +124,7 @@ impl Loader {
         };
         self.reader(reader.as_ref())?;
 
-        let inputs = AuthoredInputs::of(files, &self.masker);
+        let inputs = AuthoredInputs::of(masked, &self.masker);
         let (knowledge, build) = build(masked, &inputs, &self.masker, cache, progress)?;
         let curriculum = curriculum.iter().map(|expectation| expectation.masked(&self.masker)).collect();
         Ok(Built {

@@ -116,6 +116,11 @@ impl Domain {
         Ok(ExpectationSummary::of(&self.curriculum, &claims))
     }
 
+    /// Its name, if it is stored in the instance.
+    pub fn stored_name(&self) -> Option<&str> {
+        self.basis.origin.domain.and(self.basis.subject.domain_name.as_deref()).map(String::as_str)
+    }
+
     /// The `support` of a text's weakest claim: the highest `min_support` that passes it. Nothing is recorded.
     pub fn weakest_support(&self, submission: &Submission, masker: &Masker) -> Result<u16, KernelError> {
         let (_, (Checked { claims, skipped }, _)) =

@@ -36,6 +36,11 @@ impl SourceFile {
             original: Some(Digest::of(&bytes)),
         })
     }
+
+    /// The file's digest would confirm a guess at what was masked, so it is kept only if nothing was.
+    pub(crate) fn masked_as(&self, text: String) -> Self {
+        Self { original: self.original.filter(|_| text == self.text), text }
+    }
 }
 
 fn kind(file: &Path) -> Option<Kind> {

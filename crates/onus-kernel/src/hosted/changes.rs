@@ -73,7 +73,8 @@ impl Kernel {
         files: BTreeMap<String, Vec<u8>>,
         keep_others: bool,
     ) -> Result<HostedDomain, KernelError> {
-        let files = self.masked_for(reference, &DomainFiles::uploaded(files, SourceFile::of)?)?;
+        let masked = || self.masked_for(reference, &DomainFiles::uploaded(files, SourceFile::of)?);
+        let files = masked().map_err(KernelError::of_sent_files)?;
         let reference = reference.to_owned();
         self.administer(admin, move |commit| {
             let mut domain = DOMAINS.find(commit.books.view(), &reference)?;
@@ -131,8 +132,9 @@ impl Kernel {
             )));
         }
 
-        let built =
-            self.loader.ground(&files, &files.masked_again(&self.settings.masker)?, None, None, &())?;
+        let ground =
+            || self.loader.ground(&files, &files.masked_again(&self.settings.masker)?, None, None, &());
+        let built = ground().map_err(KernelError::of_sent_files)?;
         let doubts = policy.warnings().iter().cloned().chain(resolve_names(&policy, &built.knowledge.base).1);
         let warnings = doubts.map(|fault| format!("policy: {fault}")).collect();
         self.commit_build(admin, built, warnings, move |commit| {

@@ -103,6 +103,13 @@ impl Kernel {
         DEPLOYMENTS.find(&*self.ledger.snapshot()?, reference)
     }
 
+    /// The name of the domain that the deployment with this id or name was frozen from.
+    pub fn domain_deployed_as(&self, reference: &str) -> Result<Option<String>, KernelError> {
+        let ledger = &*self.ledger.snapshot()?;
+        let package = DEPLOYMENTS.find(ledger, reference)?.frozen_domain_package_id;
+        Ok(PACKAGES.find(ledger, &package.to_string())?.domain_name)
+    }
+
     /// Loads what `deployment` decides under. That never changes, so the result can be kept.
     pub fn deployed(&self, deployment: Deployment) -> Result<Arc<Deployed>, KernelError> {
         let (ledger, masker) = (self.ledger.snapshot()?, &self.settings.masker);
@@ -126,7 +133,7 @@ impl Kernel {
             deployment: Some(deployment.id),
             ..Origin::default()
         };
-        let basis = Basis { subject, ..Basis::new(origin, Policy::read(&contents.policy)?)? };
+        let basis = Basis { subject, ..Basis::new(origin, Policy::stored(&contents.policy)?)? };
         Ok(Arc::new(Deployed {
             basis,
             substrate: Substrate::new(contents.identity, None)?,

@@ -187,7 +187,7 @@ impl HostedDomain {
     }
 
     pub(super) fn policy(&self, ledger: &dyn Snapshot) -> Result<Policy, KernelError> {
-        Ok(Policy::read(
+        Ok(Policy::stored(
             &self.newest_policy(ledger)?.map_or_else(Policy::default_document, |newest| newest.policy),
         )?)
     }

@@ -128,7 +128,10 @@ impl Kernel {
 impl FrozenPackage {
     /// The package's own engine, once every file in its folder is found to be what was frozen.
     pub fn checked_binary(&self) -> Result<PathBuf, KernelError> {
-        frozen::checked_binary(&self.package, self.substrate_identity)
+        frozen::checked_binary(&self.package, self.substrate_identity).map_err(|error| match error {
+            KernelError::File(fault) => fault.without_folder(),
+            other => other,
+        })
     }
 
     fn repeats(&self, known: &Self) -> bool {

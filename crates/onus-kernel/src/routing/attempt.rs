@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Usage;
+use super::{Uncounted, Usage};
 
 /// One step of a call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,9 +21,12 @@ pub struct Attempt {
     pub status: Option<u16>,
     /// How long it took.
     pub elapsed_ms: u32,
-    /// What the provider will charge for.
+    /// What the provider counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// What else it may charge for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounted: Option<Uncounted>,
 }
 
 /// How an attempt ended.

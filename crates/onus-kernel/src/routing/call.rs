@@ -5,12 +5,13 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use onus_json::{Digest, Members, Node, object};
 use onus_ledger::{Entry, Principal, Record, Seq, Standing};
+use onus_rules::Disposition;
 use onus_sigma::{Context, Params};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Asked, Attempt, Course, Ending, FAILOVER_VERSION, Guard, GuardResult, Money, Next, Observation, Ranking,
-    Route, RouteRequest, Routing, Step, recollection::outcome_of,
+    Asked, Attempt, Cost, Course, Ending, FailoverVersion, Guard, GuardResult, Money, Next, Observation,
+    Ranking, Route, RouteRequest, Routing, Step, recollection::outcome_of,
 };
 use crate::{Kernel, KernelError, Prepared, Recorded, deserialize};
 
@@ -44,11 +45,11 @@ pub struct Outcome {
     /// What each guard made of a reply that was served.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<GuardResult>,
-    /// The digest of the body that the client was sent.
+    /// The commitment to the body that the client was sent.
     pub reply_sha256: Option<Digest>,
 }
 
-/// The digests that were recorded for a call.
+/// What was recorded of a call's bodies: commitments, or under `onus-failover/1` their plain digests.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[non_exhaustive]
 pub struct Saved {
@@ -59,7 +60,7 @@ pub struct Saved {
 }
 
 impl Kernel {
-    /// Ranks the routes for the request whose body has this digest, to be checked by `guards`.
+    /// Ranks the routes for the request whose body has this commitment, to be checked by `guards`.
     pub fn open_call(
         &self,
         caller: Principal,
@@ -130,8 +131,8 @@ impl Call {
         }
     }
 
-    /// What `attempts` cost, unless one used a route that has no price.
-    pub fn cost(&self, attempts: &[Attempt]) -> Option<Money> {
+    /// What `attempts` cost.
+    pub fn cost(&self, attempts: &[Attempt]) -> Cost {
         self.course.cost(attempts)
     }
 }
@@ -139,14 +140,21 @@ impl Call {
 impl Recorded<Call> {
     /// The record that closes the call.
     pub fn outcome_entry(&self, outcome: &Outcome) -> Result<Entry, KernelError> {
-        let payload = self.course.conclude(self.record().seq(), self.request_sha256, outcome);
+        let payload =
+            self.course.conclude(self.record().seq(), self.request_sha256, outcome, FailoverVersion::Second);
         Ok(Entry::execution_result(&payload.and("caller", self.caller))?)
     }
 }
 
 impl Course {
     /// The payload of the `execution_result` of the verdict at `call`.
-    pub(crate) fn conclude(&self, call: Seq, request_sha256: Digest, outcome: &Outcome) -> impl Serialize {
+    pub(crate) fn conclude(
+        &self,
+        call: Seq,
+        request_sha256: Digest,
+        outcome: &Outcome,
+        version: FailoverVersion,
+    ) -> impl Serialize {
         let Outcome { attempts, guards, .. } = outcome;
         let stop = match self.next_step(attempts).next {
             Next::Stop(stop) => Some(stop),
@@ -154,17 +162,29 @@ impl Course {
         };
         let served =
             attempts.last().filter(|last| matches!(last.ending, Ending::Served | Ending::Interrupted(_)));
+        let (cost, bounds) = match version {
+            FailoverVersion::First => (self.guessed_cost(attempts), None),
+            FailoverVersion::Second => (self.cost(attempts).exact(), self.cost(attempts).bounds()),
+        };
+        let is_released = |result: &&GuardResult| {
+            version == FailoverVersion::First && result.decision == Some(Disposition::Review)
+        };
         outcome
             .and("call", call)
-            .and("cost_nanousd", self.cost(attempts))
+            .and_some("cost_bounds_nanousd", bounds)
+            .and("cost_nanousd", cost)
             .and("request_sha256", request_sha256)
-            .and("semantics", object("failover", FAILOVER_VERSION))
+            .and("semantics", object("failover", version))
             .and("served", served.map(|attempt| &attempt.route))
             .and("stop", stop)
-            .and("withheld", guards.iter().any(GuardResult::withholds))
+            .and("withheld", guards.iter().filter(|result| !is_released(result)).any(GuardResult::withholds))
     }
 
-    fn cost(&self, attempts: &[Attempt]) -> Option<Money> {
+    fn cost(&self, attempts: &[Attempt]) -> Cost {
+        attempts.iter().filter_map(|attempt| Some(self.named(&attempt.route)?.cost_of(attempt))).sum()
+    }
+
+    fn guessed_cost(&self, attempts: &[Attempt]) -> Option<Money> {
         let charged = attempts.iter().filter_map(|attempt| Some((&attempt.route, attempt.usage.as_ref()?)));
         charged.map(|(route, usage)| self.named(route)?.cost(usage)).sum()
     }

@@ -34,6 +34,8 @@ pub struct Route {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) price_cache_write: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) price_cache_write_1h: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) max_output: Option<NonZeroU32>,
 }
 

@@ -4,7 +4,7 @@ use std::{fmt, iter::Sum, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::Route;
+use super::{Attempt, Route};
 
 const NANOS_A_DOLLAR: u64 = 1_000_000_000;
 
@@ -21,21 +21,50 @@ pub struct Usage {
     pub cache_read: u32,
     /// Input that was written to the cache.
     pub cache_write: u32,
+    /// Input that was written to the cache for an hour, which costs more.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write_1h: u32,
     /// Output, reasoning included.
     pub output: u32,
-    /// The provider gave no final count, so this is the gateway's guess.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// The provider gave no final count, so this is the gateway's guess. Only `onus-failover/1` guessed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub estimated: bool,
 }
 
+/// How much more than an attempt's `usage` the provider may charge for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Uncounted {
+    /// It gave no final count, and the tokens are at most these in all.
+    AtMost {
+        /// Cached or not.
+        input: u32,
+        /// Reasoning included.
+        output: u32,
+    },
+    /// Nothing bounds it: the request had no limit, or used a tool or a model that the route has no price for.
+    Unbounded,
+}
+
+/// What is known of a cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// It is no less.
+    pub at_least: Money,
+    /// It is no more, where that can be said.
+    pub at_most: Option<Money>,
+}
+
 impl Route {
-    /// What `usage` costs here, rounded up, if the route has prices.
+    /// What `usage` costs here, rounded up, if the route has prices. A cache price that it lacks is the input's.
     pub fn cost(&self, usage: &Usage) -> Option<Money> {
         let (price_in, price_out) = (self.candidate.price_in?, self.candidate.price_out?);
+        let price_cache_write = self.price_cache_write.unwrap_or(price_in);
         let priced = [
             (usage.input, price_in),
             (usage.cache_read, self.price_cache_read.unwrap_or(price_in)),
-            (usage.cache_write, self.price_cache_write.unwrap_or(price_in)),
+            (usage.cache_write, price_cache_write),
+            (usage.cache_write_1h, self.price_cache_write_1h.unwrap_or(price_cache_write)),
             (usage.output, price_out),
         ];
         let for_a_million = |dollars: f64| u128::from((dollars * NANOS_A_DOLLAR as f64).round() as u64);
@@ -51,9 +80,57 @@ impl Route {
             Usage { input, ..none },
             Usage { cache_read: input, ..none },
             Usage { cache_write: input, ..none },
+            Usage { cache_write_1h: input, ..none },
         ];
         ways.iter().filter_map(|usage| self.cost(usage)).max()
     }
+
+    /// What an attempt here cost. With no price for it, reading a cache costs no more than input, and writing no less.
+    pub fn cost_of(&self, Attempt { usage, uncounted, .. }: &Attempt) -> Cost {
+        if usage.is_none() && uncounted.is_none() {
+            return Cost::NOTHING;
+        }
+        let usage = usage.unwrap_or_default();
+        let cache_read = self.price_cache_read.map_or(0, |_| usage.cache_read);
+        let is_write_priced = (usage.cache_write == 0 || self.price_cache_write.is_some())
+            && (usage.cache_write_1h == 0 || self.price_cache_write_1h.is_some());
+        let counted = self.cost(&usage).filter(|_| is_write_priced);
+        let at_most = match *uncounted {
+            None => counted,
+            Some(Uncounted::AtMost { input, output }) => {
+                counted.and(self.greatest_cost(input, output).max(counted))
+            }
+            Some(Uncounted::Unbounded) => None,
+        };
+        Cost { at_least: self.cost(&Usage { cache_read, ..usage }).unwrap_or_default(), at_most }
+    }
+}
+
+impl Cost {
+    const NOTHING: Self = Self { at_least: Money(0), at_most: Some(Money(0)) };
+
+    /// The cost, if its bounds meet.
+    pub fn exact(self) -> Option<Money> {
+        self.at_most.filter(|most| *most == self.at_least)
+    }
+
+    /// The bounds, unless they meet.
+    pub fn bounds(self) -> Option<Self> {
+        self.exact().is_none().then_some(self)
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::NOTHING, |sum, cost| Self {
+            at_least: sum.at_least.plus(cost.at_least),
+            at_most: sum.at_most.zip(cost.at_most).map(|(sum, most)| sum.plus(most)),
+        })
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Money {
@@ -109,7 +186,7 @@ impl fmt::Display for Money {
 impl Usage {
     /// All the input, cached or not.
     pub fn total_input(&self) -> u64 {
-        u64::from(self.input) + u64::from(self.cache_read) + u64::from(self.cache_write)
+        [self.input, self.cache_read, self.cache_write, self.cache_write_1h].map(u64::from).iter().sum()
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Guard {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GuardMode {
-    /// DENY withholds the completion, and so does a failure to check it.
+    /// Only a completion that is ALLOW is delivered.
     #[default]
     Enforce,
     /// It is only recorded.
@@ -47,6 +47,17 @@ pub struct GuardResult {
     pub record: Option<Seq>,
 }
 
+/// A guard at work on one caller's completion.
+#[derive(Debug)]
+pub struct Guarding {
+    /// Which one.
+    pub guard: Guard,
+    /// Its domain, unless that could not be loaded.
+    pub domain: Option<Arc<Domain>>,
+    /// Whether the caller may read the domain's sentences, which a package cites.
+    pub is_callers: bool,
+}
+
 impl Guard {
     /// Whether a completion must wait for it.
     pub fn is_enforced(&self) -> bool {
@@ -54,7 +65,7 @@ impl Guard {
     }
 
     fn withholds(&self, decision: Option<Disposition>) -> bool {
-        self.is_enforced() && decision.is_none_or(|decision| decision == Disposition::Deny)
+        self.is_enforced() && decision != Some(Disposition::Allow)
     }
 }
 
@@ -73,22 +84,29 @@ impl GuardResult {
 impl Kernel {
     /// Evaluates `text` for each guard on its domain, and waits until that is durable.
     ///
-    /// The end of the user's last `turn` is the question. A package holds it and the text, and a caller can read its own packages. So those of a completion that
-    /// is withheld, and those of a shadow guard, belong to the guard and not to `caller`.
+    /// The end of the user's last `turn` is the question. A package holds it and the text, and a caller can read
+    /// its own packages. So those of a completion that is withheld, those of a shadow guard and those of a domain
+    /// that is not the caller's belong to the guard. `failed` is told why a guard could not check.
     pub fn guard_answer(
         &self,
         caller: Principal,
-        guards: &[(Guard, Option<Arc<Domain>>)],
+        guards: &[Guarding],
         text: String,
         turn: Option<String>,
+        failed: impl Fn(&KernelError),
     ) -> Result<Vec<GuardResult>, KernelError> {
         let question = turn.map(|turn| end_of(&self.settings.masker.text(&turn)).to_owned());
         let submission = Submission { question, ..Submission::new(text) };
         let keeper = self.ledger.principal("onus:gateway", "guard")?;
         let evaluate_for = |owner| -> Vec<_> {
-            let evaluations = guards.iter().map(|(guard, domain)| {
-                let owner = if guard.is_enforced() { owner } else { keeper };
-                (guard, domain.as_ref().and_then(|domain| self.evaluate(owner, domain, &submission).ok()))
+            let evaluations = guards.iter().map(|Guarding { guard, domain, is_callers }| {
+                let owner = if guard.is_enforced() && *is_callers { owner } else { keeper };
+                (
+                    guard,
+                    domain.as_ref().and_then(|domain| {
+                        self.evaluate(owner, domain, &submission).inspect_err(&failed).ok()
+                    }),
+                )
             });
             evaluations.collect()
         };

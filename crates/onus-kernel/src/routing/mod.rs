@@ -3,6 +3,7 @@
 mod attempt;
 mod call;
 mod catalog;
+mod commitment;
 mod cost;
 mod guard;
 mod observation;
@@ -20,7 +21,7 @@ use std::{
     sync::{Arc, PoisonError},
 };
 
-use onus_json::{Digest, Node};
+use onus_json::{Digest, Fault, Node};
 use onus_ledger::{Entry, Input, Masker, Principal, random};
 use onus_sigma::{Envelope, Policy, Requirements, Schema};
 use serde_json::json;
@@ -30,8 +31,9 @@ pub use self::{
     attempt::{Attempt, Ending, FailureReason, Halt, Skip},
     call::{Call, Outcome, Saved},
     catalog::{Caps, Route},
-    cost::{Money, Usage},
-    guard::{Guard, GuardMode, GuardResult},
+    commitment::Salt,
+    cost::{Cost, Money, Uncounted, Usage},
+    guard::{Guard, GuardMode, GuardResult, Guarding},
     observation::Observation,
     provider::{Dialect, Endpoint, Provider},
     ranking::{Narrowing, RankedRoute, Ranking, RejectedRoute},
@@ -44,10 +46,11 @@ pub(crate) use self::{
     catalog::Catalog,
     observation::Snapshot,
     ranking::{Question, Read, Router},
-    walk::{Course, FAILOVER_VERSION},
+    walk::{Course, FailoverVersion},
 };
 use crate::{
-    Document, Kernel, KernelError, Prepared, Settings, deserialize, read_text, verdict::verdict_entry,
+    Document, FileFault, Kernel, KernelError, Prepared, Settings, deserialize, read_text,
+    verdict::verdict_entry,
 };
 
 pub(crate) const DEFAULT_PROFILE: &str = "default";
@@ -71,7 +74,7 @@ pub struct Routing {
 pub struct RouteRequest {
     /// The policy that ranks the routes, under the host's envelope.
     pub policy: PolicyChoice,
-    /// What a route must offer.
+    /// What a route must offer. A caller's are read by [`require`](Self::require).
     pub requirements: Requirements,
     /// What a scoped route must equal.
     pub scope: Option<String>,
@@ -98,6 +101,30 @@ pub enum PolicyChoice {
     Term(Box<Policy>),
     /// The caller's own term, as JSON text.
     Text(String),
+}
+
+impl RouteRequest {
+    /// Reads a request's `requirements`, wherever it came from. Σ_pol ignores one that it does not know, so a
+    /// misspelt one would go unmet in silence.
+    pub fn require(&mut self, asked: &serde_json::Value) -> Result<(), Fault> {
+        let asked = Node::at(asked, ["requirements"].into_iter().collect());
+        asked.only_keys(&[
+            "needs",
+            "min_context",
+            "model_family",
+            "tier",
+            "privacy",
+            "min_tok_s",
+            "scope",
+        ])?;
+        let need = |word: &Node<'_>| word.choice("need", &settings::CAPABILITIES.map(|name| (name, ())));
+        asked.optional("needs").map(|needs| needs.list(need)).transpose()?;
+        let privacy = [("no_log", ()), ("tee_required", ())];
+        asked.optional("privacy").map(|it| it.choice("privacy", &privacy)).transpose()?;
+        self.requirements = deserialize(&asked)?;
+        self.scope = asked.optional("scope").as_ref().map(deserialize).transpose()?.or(self.scope.take());
+        Ok(())
+    }
 }
 
 impl Routing {
@@ -148,10 +175,11 @@ impl Kernel {
     pub fn reload_routing(&self, admin: Principal) -> Result<Arc<Routing>, KernelError> {
         let Settings { folder, file, masker, .. } = &self.settings;
         // The whole file must be good, or the next start would fail; and masking is not reloaded.
-        let document = Document::toml(file, read_text(file, Document::MAX_BYTES)?)?;
         let read =
             |root: &Node<'_>| Settings::read(folder, file, root).and_then(|_| Routing::read(root, masker));
-        let routing = Arc::new(document.read(read)?);
+        let routing =
+            read_text(file, Document::MAX_BYTES).and_then(|text| Document::toml(file, text)?.read(read));
+        let routing = Arc::new(routing.map_err(FileFault::without_folder)?);
         let action = json!({
             "action": "routing.reload",
             "caller": admin,

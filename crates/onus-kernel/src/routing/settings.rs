@@ -19,7 +19,7 @@ use crate::{
     verdict::{InputKind, loaded},
 };
 
-const CAPABILITIES: [&str; 4] = ["tools", "vision", "json_mode", "seed"];
+pub(super) const CAPABILITIES: [&str; 4] = ["tools", "vision", "json_mode", "seed"];
 /// What a provider says of all its routes, and a route may say otherwise.
 const INHERITED: [&str; 3] = ["tier", "has_tee", "no_log"];
 /// Keeps a routing verdict small whatever the routes are called.
@@ -109,6 +109,7 @@ fn read_route(
         "price_out",
         "price_cache_read",
         "price_cache_write",
+        "price_cache_write_1h",
         "context",
         "max_output",
         "supports",
@@ -161,10 +162,15 @@ fn read_route(
             candidate.fields.insert(field.to_owned(), recordable(&value)?);
         }
     }
+    // Anthropic prices its cache at a tenth, five quarters and twice the input.
+    let is_anthropic = Provider::read(provider)?.dialect == super::Dialect::Anthropic;
+    let published =
+        |twentieths: f64| candidate.price_in.filter(|_| is_anthropic).map(|price| price * twentieths / 20.0);
     Ok(Route {
         model: text("model")?.unwrap_or_else(|| candidate.model_family.clone()),
-        price_cache_read: amount("price_cache_read")?,
-        price_cache_write: amount("price_cache_write")?,
+        price_cache_read: amount("price_cache_read")?.or(published(2.0)),
+        price_cache_write: amount("price_cache_write")?.or(published(25.0)),
+        price_cache_write_1h: amount("price_cache_write_1h")?.or(published(40.0)),
         max_output: route.optional("max_output").as_ref().map(deserialize).transpose()?,
         candidate,
     })

@@ -31,7 +31,7 @@ impl Addresses {
     /// Keeps the numbers that `text` already has from being given to anything else.
     pub(super) fn reserve(&mut self, text: &str) {
         let number = |mask: &str| {
-            mask.get(..mask.floor_char_boundary(16))?.split_once(']')?.0.split_once(':')?.1.parse().ok()
+            mask.get(..mask.floor_char_boundary(24))?.split_once(']')?.0.split_once(':')?.1.parse().ok()
         };
         self.last = text.split("[masked:").skip(1).filter_map(number).fold(self.last, usize::max);
     }

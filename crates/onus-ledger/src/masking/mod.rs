@@ -1,7 +1,9 @@
 //! Masking: secrets and personal data become `[masked:<kind>]` before anything is decided or hashed.
 
 mod addresses;
+mod national;
 mod personal;
+mod prose;
 mod secrets;
 
 use std::{borrow::Cow, ops::Deref, ops::Range};
@@ -90,10 +92,9 @@ impl Masker {
         }
         };
         match node.value() {
-            Value::String(text) if member.is_some_and(|name| secrets::is_secret_member(name, text)) => {
-                refuse(node, Some("secret"))
+            Value::String(text) => {
+                refuse(node, self.kind_by_name(member, text).or_else(|| self.first_kind(text)))
             }
-            Value::String(text) => refuse(node, self.first_kind(text)),
             Value::Array(_) => node.items()?.try_for_each(|item| self.refuse_under(&item, member)),
             Value::Object(_) => node.members()?.try_for_each(|(name, value)| {
                 // The parent is named, since the member's own path would repeat the secret.
@@ -106,10 +107,9 @@ impl Masker {
 
     fn masked_json(&self, value: &Value, member: Option<&str>) -> Result<Value, Fault> {
         Ok(match value {
-            Value::String(text) if member.is_some_and(|name| secrets::is_secret_member(name, text)) => {
-                mask("secret").into()
-            }
-            Value::String(text) => self.masked(text).into(),
+            Value::String(text) => self
+                .kind_by_name(member, text)
+                .map_or_else(|| self.masked(text).into(), |kind| mask(kind).into()),
             Value::Array(items) => {
                 items.iter().map(|item| self.masked_json(item, member)).collect::<Result<_, _>>()?
             }
@@ -126,6 +126,14 @@ impl Masker {
             }
             other => other.clone(),
         })
+    }
+
+    /// What a string is, by the name of the member that holds it.
+    fn kind_by_name(&self, member: Option<&str>, text: &str) -> Option<&'static str> {
+        let is_identifier =
+            |name| !self.keep.contains(&PersonalData::NationalId) && national::is_member(name, text);
+        let secret = member.filter(|name| secrets::is_secret_member(name, text)).map(|_| "secret");
+        secret.or_else(|| member.filter(|name| is_identifier(name)).map(|_| national::KIND))
     }
 
     fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
@@ -147,7 +155,11 @@ impl Masker {
 
     fn find(&self, text: &str) -> Vec<Found> {
         let personal = PersonalData::ALL.into_iter().filter(|kind| !self.keep.contains(kind));
-        secrets::find(text).into_iter().chain(personal.flat_map(|kind| kind.find(text))).collect()
+        secrets::find(text)
+            .into_iter()
+            .chain(prose::find(text))
+            .chain(personal.flat_map(|kind| kind.find(text)))
+            .collect()
     }
 }
 

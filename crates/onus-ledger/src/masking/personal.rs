@@ -5,11 +5,11 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Found, pattern};
+use super::{Found, national, pattern};
 
 /// The kinds of personal data that are masked, and that an instance can choose to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PersonalData {
     /// E-mail addresses.
@@ -18,16 +18,19 @@ pub enum PersonalData {
     Iban,
     /// Payment card numbers.
     Card,
+    /// Social security, tax, identity and passport numbers.
+    NationalId,
 }
 
 impl PersonalData {
-    pub(super) const ALL: [Self; 3] = [Self::Email, Self::Iban, Self::Card];
+    pub(super) const ALL: [Self; 4] = [Self::Email, Self::Iban, Self::Card, Self::NationalId];
 
     pub(super) fn find(self, text: &str) -> Vec<Found> {
         let (ranges, kind) = match self {
             Self::Email => (emails(text), "email"),
             Self::Iban => (ibans(text), "iban"),
             Self::Card => (cards(text), "card"),
+            Self::NationalId => (national::find(text), national::KIND),
         };
         ranges.into_iter().map(|range| (range, kind)).collect()
     }

@@ -78,7 +78,8 @@ fn is_ordinary_use(name: &str, value: &str) -> bool {
 }
 
 fn is_only_masks(value: &str) -> bool {
-    static MASKS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\A(?:\[masked:(?:secret|email|iban|card)(?::[0-9]{1,9})?\]|\n)*\z"));
+    static MASKS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\A(?:\[masked:(?:secret|email|iban|card|national_id)(?::[0-9]{1,9})?\]|\n)*\z")
+    });
     MASKS.is_match(value)
 }

@@ -163,6 +163,11 @@ pub(crate) trait Transaction: Snapshot + fmt::Debug {
     /// Removes these records' payloads, their packages and the values shelved with them.
     fn purge(&self, records: &[Seq]) -> Result<(), LedgerError>;
 
+    /// Notes the point that [`undo`](Self::undo) goes back to, in place of the last.
+    fn mark(&self) -> Result<(), LedgerError>;
+    /// Forgets what was written since the mark. After an error nothing may be committed.
+    fn undo(&self) -> Result<(), LedgerError>;
+
     /// Returns once everything is on disk.
     fn commit(self: Box<Self>) -> Result<(), LedgerError>;
 }

@@ -19,6 +19,7 @@ use crate::instance::{Instance, append, export, kinds, records};
 on_both_stores![
     writers_on_many_threads_and_handles_make_one_chain,
     entries_that_wait_together_share_a_commit,
+    work_that_fails_or_panics_leaves_no_trace_and_spares_the_rest_of_its_commit,
     an_input_is_recorded_once_before_its_first_reader,
     checkpoints_come_by_count,
     checkpoints_come_by_time_and_never_for_nothing,
@@ -120,6 +121,41 @@ fn a_rotation_is_obeyed_by_a_handle_that_was_already_open(instance: Instance) {
     assert_eq!(signers, [old.clone(), old.clone(), old, new.clone()]);
     assert_eq!(*bystander.package_key().unwrap().id(), new);
     instance.verified(&rotator);
+}
+
+fn work_that_fails_or_panics_leaves_no_trace_and_spares_the_rest_of_its_commit(instance: Instance) {
+    const LAST: Shelf<u8> = Shelf::new("last");
+    let ledger = instance.open();
+    let (begun, has_begun) = mpsc::channel();
+    let (release, held) = mpsc::channel::<()>();
+    let first = ledger.amend(move |_| Ok((begun.send(()), held.recv())));
+    has_begun.recv().unwrap();
+    let job = |n: u8| {
+        ledger.amend(move |books| {
+            let before = LAST.get(books.view(), "")?;
+            let policy = Arc::new(Input::new(Digest::of("policy"), &json!({"kind": "policy"}))?);
+            books
+                .append(&Entry::verdict(&json!({"n": n}), if n > 0 { vec![policy] } else { Vec::new() })?)?;
+            LAST.put(books, "", &n)?;
+            // On PostgreSQL, this read sends the rows that were waiting.
+            if [2, 3].contains(&n) {
+                books.view().head()?;
+            }
+            match n {
+                1 | 2 => Err(LedgerError::Unrecordable("no".into())),
+                4 => panic!("a bug"),
+                _ => Ok(before),
+            }
+        })
+    };
+    let jobs = [0, 1, 2, 3, 4, 5].map(job);
+    drop(release);
+
+    assert!(first.wait().is_ok());
+    assert_eq!(jobs.map(|job| job.wait().ok()), [Some(None), None, None, Some(Some(0)), None, Some(Some(3))]);
+    assert!(job(4).wait().is_err() && job(6).wait().unwrap() == Some(5));
+    assert_eq!(kinds(&ledger), "genesis verdict policy_loaded verdict verdict verdict");
+    instance.verified(&ledger);
 }
 
 fn a_failed_commit_leaves_nothing_and_the_next_one_works(instance: Instance) {

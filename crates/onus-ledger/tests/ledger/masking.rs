@@ -136,3 +136,62 @@ proptest! {
         prop_assert!(masker.refuse_if_masked(&Node::root(&once)).is_ok());
     }
 }
+
+#[test]
+fn a_secret_that_a_sentence_tells_is_masked_and_a_remark_about_one_is_not() {
+    for (told, secret) in [
+        ("my password is §", "hunter2"),
+        ("My old Wi-Fi password was §, I think.", "swordfish"),
+        ("The password for the admin account is §.", "Tr0ub4dor&3"),
+        ("I changed the passphrase to \"§\" today", "correct horse"),
+        ("Your PIN is §.", "4821"),
+        ("the API key is now §", "a81bc77f09"),
+    ] {
+        assert_eq!(masked(&told.replace('§', secret)), told.replace('§', "[masked:secret]"));
+    }
+    for remark in [
+        "My password is wrong.",
+        "My password is expired, and my PIN is not working.",
+        "The password is required.",
+        "A password is 12 characters long, and the key is 256-bit.",
+        "Your password is case-sensitive.",
+        "Send the password to IT.",
+        "The API key is stored in the vault.",
+    ] {
+        assert_eq!(masked(remark), remark);
+    }
+}
+
+#[test]
+fn national_identifiers_are_masked_and_other_numbers_are_not() {
+    for (place, id) in [
+        ("Hers is §.", "078-05-1120"),
+        ("SSN: §", "078051120"),
+        ("my social security number is §, thanks", "078 05 1120"),
+        ("NI §", "AB 12 34 56 C"),
+        ("(§)", "12345678Z"),
+        ("§", "X1234567L"),
+        ("§", "RSSMRA85T10A562S"),
+        ("§", "2 55 08 14 168 025 38"),
+        ("§", "529.982.247-25"),
+        ("§", "11010519491231002X"),
+        ("Aadhaar no. §", "2345 6789 0124"),
+        ("Passport number § expires soon", "C03005988"),
+    ] {
+        assert_eq!(masked(&place.replace('§', id)), place.replace('§', "[masked:national_id]"));
+    }
+    for other in [
+        "Order 112-45-6789 and order #078051120 came on 2026-01-15T10:22:31Z.",
+        "Call 415-555-0132 about 112-4455667-1234567.",
+        "123e4567-e89b-12d3-a456-426614174000 INV-123-45-6789 12345678A",
+        "A passport costs 130 dollars, and sin 1234567 is small.",
+    ] {
+        assert_eq!(masked(other), other);
+    }
+    let facts = json!({"customer_ssn": "078051120", "passport": "valid"});
+    assert_eq!(
+        *Masker::default().json(&facts).unwrap(),
+        json!({"customer_ssn": "[masked:national_id]", "passport": "valid"})
+    );
+    assert_eq!(*Masker { keep: vec![PersonalData::NationalId] }.json(&facts).unwrap(), facts);
+}

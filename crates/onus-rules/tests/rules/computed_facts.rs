@@ -60,7 +60,7 @@ fn comparisons_include_equality_and_take_numbers_only() {
 
 #[test]
 fn a_masked_value_is_in_no_set_and_outside_none() {
-    let (lists, members, others) = (json!([["a", 1], ["b"]]), json!(["b", 1.0]), json!(["B", "1", 2]));
+    let (lists, members, others) = (json!([["a", 1], ["b"]]), json!(["b", 1.0]), json!(["c", "11", 2]));
     let malformed = json!([true, ["a"], "[masked:iban]"]);
     check("set.member_of", lists.clone(), members.clone(), others.clone(), malformed.clone());
     check("set.not_member_of", lists, others, members, malformed);
@@ -82,7 +82,7 @@ fn bad_data_warns_and_is_never_verified() {
 #[test]
 fn provenance_names_the_library_and_digests_what_was_read() {
     let provenance = computed("num.at_most", &json!([7.0]), json!(3.0)).provenance.unwrap();
-    assert_eq!(provenance.library_version, "1.0.0");
+    assert_eq!(provenance.library_version, "2.0.0");
     assert_eq!(
         (provenance.data_sha256, provenance.input_sha256),
         (Digest::of("{\"D0\":7}"), Some(Digest::of("3")))

@@ -4,6 +4,7 @@
 mod computed_facts;
 mod decisions;
 mod documents;
+mod near_misses;
 
 use onus_rules::Policy;
 use serde_json::{Value, json};

@@ -8,8 +8,8 @@ import { badge, card, hint, notice, outcomeBadge, recordLink } from "../widgets/
 const TONES = { served: "good", failed: "bad", interrupted: "bad", stopped: "warn" };
 
 /** @param {CallOutcome} outcome */
-export function callView({ attempts, stop, cost_nanousd, guards = [], withheld }) {
-  const cost = cost_nanousd === null ? "No price" : dollars(cost_nanousd);
+export function callView({ attempts, stop, cost_nanousd, cost_bounds_nanousd, guards = [], withheld }) {
+  const cost = cost_nanousd === null ? bounded(cost_bounds_nanousd) : dollars(cost_nanousd);
   const ending = badge(stop === "served" ? "good" : "bad", capitalised(words(stop ?? "unfinished")));
   const checks = guards.map(({ guard, decision, record }) =>
     h(
@@ -28,9 +28,15 @@ export function callView({ attempts, stop, cost_nanousd, guards = [], withheld }
   );
 }
 
+/** @param {CallOutcome["cost_bounds_nanousd"]} bounds */
+function bounded({ at_least, at_most } = { at_least: 0, at_most: null }) {
+  if (at_most !== null) return `Between ${dollars(at_least)} and ${dollars(at_most)}`;
+  return at_least ? `At least ${dollars(at_least)}` : "Cost unknown";
+}
+
 /** @param {CallOutcome["attempts"][number]} attempt */
 function attemptView({ route, ending, reason, status, backoff_ms, elapsed_ms, usage }) {
-  const input = usage ? usage.input + usage.cache_read + usage.cache_write : 0;
+  const input = usage ? usage.input + usage.cache_read + usage.cache_write + (usage.cache_write_1h ?? 0) : 0;
   const details = [
     capitalised(ending) + (reason ? `: ${words(reason)}` : ""),
     status && `HTTP ${status}`,

@@ -35,7 +35,7 @@ export function spendCard(routes) {
         h("li", {}, h("span", {}, name), h("b", {}, dollars(cost)), meter(cost / most)),
       ),
     ),
-    unpriced > 0 && hint(`This leaves out ${plural(unpriced, "call")} on routes with no price.`),
+    unpriced > 0 && hint(`These are lower bounds: no exact cost is known for ${plural(unpriced, "call")}.`),
   );
 }
 

@@ -1,15 +1,18 @@
 //! Reading and checking evidence packages.
 
+use std::slice;
+
 use axum::{
     Json,
     extract::{Path, Query},
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use onus_json::Digest;
-use onus_kernel::{Adjudication, Evaluation, Kernel, KernelError, PackageId, RecordSummary, capability};
+use onus_kernel::{
+    Adjudication, Evaluation, FileFault, Kernel, KernelError, PackageId, RecordSummary, capability,
+};
 use onus_ledger::{Seq, StoredPackage};
-use onus_verify::{PackageReport, Pin};
+use onus_verify::{Keys, PackageReport, Pin};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -84,7 +87,7 @@ pub(crate) async fn get_package(
     Ok(([(header::CONTENT_TYPE, "application/json")], package.text))
 }
 
-/// Check a package, pinned to the key that signs packages now
+/// Check a package, pinned to the keys that this instance has had
 ///
 /// The answer is `{valid, checks}`, as from `onus-verify --package`. What is no package is not valid.
 #[utoipa::path(post, path = "/api/evidence-packages/verify", tag = "evidence", request_body = Value,
@@ -94,8 +97,9 @@ pub(crate) async fn verify_package(app: App, Raw(package): Raw) -> Reply<Package
         return Err(Problem::new(StatusCode::BAD_REQUEST, "the body is empty; send the package's file"));
     }
     let verify = move |kernel: &Kernel| {
-        let key_id = Digest::of(kernel.ledger().package_key()?.public_bytes());
-        Ok(onus_verify::verify_package(&package, Pin::KeyId(&key_id.to_string())))
+        let public = kernel.settings().folder.join("public");
+        let keys = Keys::load(slice::from_ref(&public)).map_err(FileFault::of(&public))?;
+        Ok(onus_verify::verify_package(&package, Pin::AnyOf(&keys)))
     };
     app.quick(verify).await.map(Json)
 }

@@ -1,7 +1,7 @@
 //! The bodies of requests for a decision. An unknown member is refused: a misspelt one would be ignored.
 
 use onus_json::{Fault, Node};
-use onus_kernel::{Action, Expectation, InlineSource, PolicyChoice, RouteRequest, Submission, deserialize};
+use onus_kernel::{Action, Expectation, InlineSource, PolicyChoice, RouteRequest, Submission};
 use onus_sigma::Requirements;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -18,7 +18,7 @@ pub(crate) struct DecideRequest {
     /// The action's name in the domain's policy.
     #[schema(example = "release_payment", min_length = 1)]
     action: String,
-    /// Who takes the action. It is recorded as asserted, beside the token that asked.
+    /// Who takes the action. It must be one that the token was given.
     actor: Option<String>,
     /// What computed facts read.
     #[schema(value_type = Option<Object>)]
@@ -121,19 +121,8 @@ impl RankRequest {
                 return Err(Node::root(&term).fault("give a profile or a policy_ir, not both"));
             }
         };
-        if let Some(requirements) = &self.requirements {
-            let requirements = Node::at(requirements, ["requirements"].into_iter().collect());
-            requirements.only_keys(&[
-                "needs",
-                "min_context",
-                "model_family",
-                "tier",
-                "privacy",
-                "min_tok_s",
-            ])?;
-            request.requirements = deserialize(&requirements)?;
-        }
         (request.scope, request.seed) = (self.scope, self.seed);
+        self.requirements.iter().try_for_each(|asked| request.require(asked))?;
         Ok(request)
     }
 }

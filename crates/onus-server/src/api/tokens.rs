@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{App, Caller, Created, Reply, created};
-use crate::{NewToken, Role, Token, Tokens, body::Body};
+use crate::{NewToken, Token, TokenRequest, Tokens, body::Body};
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct TokenList {
@@ -14,13 +14,11 @@ pub(crate) struct TokenList {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct TokenRequest {
-    /// Whose it is.
-    #[schema(min_length = 1, max_length = 200)]
-    name: String,
-    role: Role,
-    #[serde(default)]
-    grant: onus_gateway::Grant,
+pub(crate) struct Gift {
+    /// Which of the catalog's providers holds them.
+    provider: String,
+    /// Their ids there.
+    objects: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,9 +52,7 @@ pub(crate) async fn create_token(
     admin: Caller,
     Body(new): Body<TokenRequest>,
 ) -> Created<NewToken> {
-    app.slow(move |kernel| Tokens(kernel).create(admin.principal, &new.name, new.role, new.grant))
-        .await
-        .map(created)
+    app.slow(move |kernel| Tokens(kernel).create(admin.principal, new)).await.map(created)
 }
 
 /// Revoke a token, with effect at once
@@ -64,4 +60,18 @@ pub(crate) async fn create_token(
     responses((status = OK, body = Token)))]
 pub(crate) async fn revoke_token(app: App, admin: Caller, Path(id): Path<String>) -> Reply<Token> {
     app.slow(move |kernel| Tokens(kernel).revoke(admin.principal, &id)).await.map(Json)
+}
+
+/// Let a token use files or other objects that were made at a provider outside the gateway
+#[utoipa::path(post, path = "/api/tokens/{id}/objects", tag = "access", params(("id", description = "Its id or name")),
+    request_body = Gift, responses((status = OK, body = Token)))]
+pub(crate) async fn give_objects(
+    app: App,
+    admin: Caller,
+    Path(id): Path<String>,
+    Body(gift): Body<Gift>,
+) -> Reply<Token> {
+    app.slow(move |kernel| Tokens(kernel).give(admin.principal, &id, &gift.provider, gift.objects))
+        .await
+        .map(Json)
 }

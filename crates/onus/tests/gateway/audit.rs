@@ -1,10 +1,12 @@
+use onus_json::Digest;
 use serde_json::{Value, json};
 
 use crate::{
     forger::Forger,
-    guard::{DENIED, guarded},
+    guard::{DENIED, SUPPORTED, guarded},
     provider::{Answer, eventually},
     rig::{CHAT, Rig, ask},
+    support::Sandbox,
     wire::*,
 };
 
@@ -130,4 +132,42 @@ fn show_says_whether_a_saved_request_or_reply_is_the_recorded_one() {
         .run("show 0 --request request")
         .fails_saying(&["not the verdict or the outcome of a gateway call"]);
     rig.audited();
+}
+
+#[test]
+fn only_the_caller_can_show_what_a_prompt_was() {
+    let rig = Rig::new();
+    rig.providers.script("alpha", [completion("Hi")]);
+    let request = ask(json!({})).to_string();
+    let [reply, again] = [(); 2].map(|()| rig.client.send("POST", CHAT, &request).unwrap());
+    let (salt, outcomes) = (reply.header("x-onus-salt"), rig.audited());
+    assert_ne!(outcomes[0]["request_sha256"], outcomes[1]["request_sha256"]);
+    for secret in [salt, &Digest::of(&request).to_string(), &Digest::of(&reply.body).to_string()] {
+        assert!(!rig.sandbox.holds(".", secret), "{secret}");
+    }
+
+    let seq = rig.sandbox.records().iter().position(|record| record["type"] == "execution_result").unwrap();
+    let caller = Sandbox::without_instance();
+    caller.write("record", rig.client.get(&format!("/api/records/{seq}")).body);
+    caller.write("request", &request);
+    caller.write("reply", &reply.body);
+    caller.run("prove record --request request --reply reply").exits(0);
+    caller.run(&format!("prove record --request request --salt {salt}")).exits(0);
+    caller.run(&format!("prove record --request request --salt {}", again.header("x-onus-salt"))).exits(1);
+    assert!(caller.run("prove record --request request").exits(1).stdout.contains("--salt"));
+    caller.replace_in("record", "\"withheld\":false", "\"withheld\":true");
+    caller.run("prove record --reply reply").fails_saying(&["altered"]);
+    assert!(!caller.path(".onus").exists());
+}
+
+#[test]
+fn an_actor_that_the_chain_never_gave_to_the_token_is_found() {
+    let (rig, _) = guarded("");
+    let client = rig.granted("bound", "--domain payments --actor treasury_approver");
+    let request = json!({"text": SUPPORTED, "action": "release_payment", "actor": "treasury_approver"});
+    client.post("/api/domains/payments/decide", &request).json(200);
+
+    assert_eq!(finding(&rig, "admin_action", |made| made["actors"] = json!(["intern"])), "request.actor");
+    assert_eq!(finding(&rig, "admin_action", |made| made["actors"] = json!("any")), "request.actor_standing");
+    assert_eq!(finding(&rig, "admin_action", |made| made["principal"] = json!("")), "request.actor_standing");
 }

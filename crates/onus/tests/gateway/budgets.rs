@@ -54,28 +54,20 @@ fn of_eight_calls_at_once_on_a_budget_for_one_only_one_goes_through() {
 }
 
 #[test]
-fn a_reservation_is_released_on_every_exit() {
+fn a_reservation_is_released_after_an_error_and_charged_when_the_client_leaves() {
     let rig = Rig::new();
     let token = rig.grant("thrifty", ONE_CALL);
     let client = rig.server.client(&token);
-    let hanging = || Answer::new(200, "application/json").then_hangs();
-    rig.providers.script("alpha", [error(500, "server_error", ""), hanging(), hanging(), completion("Hi")]);
+    rig.providers
+        .script("alpha", [error(500, "server_error", ""), Answer::new(200, "application/json").then_hangs()]);
 
     client.post(CHAT, &short()).json(502);
-    let mut hasty = short();
-    hasty["first_token_timeout_ms"] = json!(500);
-    client.post(CHAT, &hasty).json(504);
     let connection = rig.open(&token, short());
-    eventually(|| rig.providers.seen("alpha").len() == 3);
+    eventually(|| rig.providers.seen("alpha").len() == 2);
     drop(connection);
-    eventually(|| rig.payloads("execution_result").len() == 3);
-    client.post(CHAT, &short()).json(200);
-
-    assert!(rig.payloads("budget_update").iter().all(|update| update["left_nanousd"] == 3_000_000));
-    assert_eq!(
-        rig.audited_paths(),
-        ["alpha:server_error", "alpha:timeout", "alpha:client_left", "alpha:served"]
-    );
+    eventually(|| rig.payloads("execution_result").len() == 2);
+    client.post(CHAT, &short()).json(402);
+    assert_eq!(rig.audited()[0]["cost_nanousd"], 0);
 }
 
 #[test]

@@ -24,21 +24,35 @@ fn package_path(reply: &Value) -> String {
 }
 
 #[test]
-fn allow_releases_an_answer_and_review_marks_it() {
+fn only_allow_is_delivered() {
     let (rig, client) = guarded("");
-    for (text, decision) in [(SUPPORTED, "ALLOW"), (UNKNOWN, "REVIEW")] {
-        rig.providers.script("alpha", [completion(text)]);
-        let response = client.post(CHAT, &ask(json!({})));
-        let reply = response.json(200);
+    rig.providers.script("alpha", [completion(SUPPORTED), completion(UNKNOWN)]);
+    let response = client.post(CHAT, &ask(json!({})));
+    let reply = response.json(200);
+    assert_eq!(reply["choices"][0]["message"]["content"], SUPPORTED);
+    assert_eq!(response.header("x-onus-guard"), "ALLOW");
+    assert_eq!(client.get(&package_path(&reply)).json(200)["result"]["decision"], "ALLOW");
 
-        assert_eq!(reply["choices"][0]["message"]["content"], text);
-        assert_eq!(
-            (response.header("x-onus-guard"), &reply["x_router"]["guards"][0]["decision"]),
-            (decision, &json!(decision))
-        );
-        assert_eq!(client.get(&package_path(&reply)).json(200)["result"]["decision"], decision);
+    for path in [CHAT, MESSAGES] {
+        let refused = client.post(path, &ask(json!({})));
+        assert_eq!((&*code(&refused, 403), refused.header("x-onus-guard")), ("answer_withheld", "REVIEW"));
+        assert!(!refused.text().contains("HHS") && refused.header("x-should-retry") == "false");
     }
-    assert!(rig.audited().iter().all(|outcome| outcome["withheld"] == false));
+    assert_eq!(
+        rig.audited().iter().map(|outcome| &outcome["withheld"]).collect::<Vec<_>>(),
+        [false, true, true]
+    );
+}
+
+#[test]
+fn the_hosts_guard_cites_its_domain_only_to_a_token_that_was_given_it() {
+    let rig = Rig::with("[routing.guard]\ndomain = \"payments\"");
+    rig.sandbox.run("domain put payments payments").exits(0);
+    rig.providers.script("alpha", [completion(SUPPORTED)]);
+    for (options, status) in [("--domain payments", 200), ("", 404)] {
+        let client = rig.granted("app", options);
+        assert_eq!(client.get(&package_path(&client.post(CHAT, &ask(json!({}))).json(200))).status, status);
+    }
 }
 
 #[test]
@@ -99,8 +113,12 @@ fn the_users_last_turn_is_the_question_and_reasoning_asserts_nothing() {
     for (asked, decision) in [("Does Treasury fund HHS?", "ALLOW"), ("Does HHS fund Treasury?", "REVIEW")] {
         let turns = [("user", "Hello there"), ("assistant", "Hello!"), ("user", asked)];
         let messages = turns.map(|(role, content)| json!({"role": role, "content": content}));
-        let reply = client.post(CHAT, &ask(json!({"messages": messages}))).json(200);
-        let package = client.get(&package_path(&reply)).json(200);
+        let reply = client.post(CHAT, &ask(json!({"messages": messages}))).json(if decision == "ALLOW" {
+            200
+        } else {
+            403
+        });
+        let package = rig.server.client(&rig.sandbox.token("auditor")).get(&package_path(&reply)).json(200);
 
         assert_eq!(
             json!([package["request"]["question"], package["result"]["decision"]]),
@@ -152,6 +170,7 @@ fn an_answer_that_cannot_be_checked_is_refused() {
     assert_eq!(code(&astray.chat(json!({})), 403), "answer_unchecked");
     astray.sandbox.run("token create --name a --role caller --guard nowhere").fails_saying(&["nowhere"]);
     assert_eq!(astray.audited()[0]["guards"][0]["decision"], Value::Null);
+    assert!(rig.sandbox.read("server.log").contains("larger than the limit"));
 }
 
 #[test]

@@ -66,8 +66,8 @@ fn a_stream_that_just_stops_gives_an_error_frame_and_no_invented_finish() {
     }
     for outcome in rig.audited() {
         let attempt = &outcome["attempts"][0];
-        let found = json!([outcome["stop"], attempt["reason"], attempt["usage"]["estimated"]]);
-        assert_eq!(found, json!(["interrupted", "stream_interrupted", true]));
+        let found = json!([outcome["stop"], attempt["reason"], attempt["uncounted"].is_null()]);
+        assert_eq!(found, json!(["interrupted", "stream_interrupted", false]));
     }
 }
 
@@ -260,8 +260,7 @@ fn a_client_that_leaves_cancels_the_provider_and_the_outcome_is_recorded() {
     assert!(
         outcomes.iter().all(|outcome| outcome["stop"] == "client_left" && outcome["reply_sha256"].is_null())
     );
-    assert_eq!(outcomes[0]["cost_nanousd"], 0);
-    assert_eq!(outcomes[1]["attempts"][0]["usage"]["output"], 3);
+    assert!(outcomes.iter().all(|it| it["cost_nanousd"].is_null() && it["cost_bounds_nanousd"].is_object()));
 }
 
 #[test]

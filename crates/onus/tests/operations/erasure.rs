@@ -8,7 +8,10 @@ on_both_stores![an_erased_person_is_named_nowhere_and_their_records_still_replay
 
 fn an_erased_person_is_named_nowhere_and_their_records_still_replay(site: Site) {
     let server = site.serve("");
-    let token = site.run(&format!("token create --name {NAME} --role caller")).exits(0).stdout;
+    let token = site
+        .run(&format!("token create --name {NAME} --role caller --any-domain --any-actor"))
+        .exits(0)
+        .stdout;
     let (theirs, other) = (server.client(token.trim()), server.client(&site.caller));
     let seq = decide(&theirs).json(200)["record"]["seq"].as_u64().unwrap();
     assert!(site.command("route").env("USER", NAME).output().is_ok() && site.keeps(NAME));

@@ -17,5 +17,6 @@ mod erasure;
 mod faults;
 mod load;
 mod postgres;
+mod promotion;
 mod retention;
 mod stored;

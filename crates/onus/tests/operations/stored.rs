@@ -35,6 +35,9 @@ fn goes_on(sample: &Sandbox) {
     let id = package["package_id"].as_str().unwrap();
     assert_eq!(sample.run(&format!("show {id} --json")).exits(0).json(), package);
 
+    let token = &sample.run("token list --json").json()["tokens"][0];
+    assert!(token["domains"] == "any" && token["actors"] == "any", "{token}");
+
     let server = sample.serve("");
     let client = server.client(sample.read("token").trim());
     let body =

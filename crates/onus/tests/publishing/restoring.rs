@@ -1,6 +1,6 @@
 //! An instance that is restored from an old backup.
 
-use std::fs;
+use std::{fs, thread, time::Duration};
 
 use crate::{
     scene::ARCHIVE,
@@ -73,7 +73,10 @@ fn a_fork_made_while_the_publisher_was_down_is_held_before_it_is_published() {
     let sandbox = outgrown();
     sandbox.restore();
     fs::rename(sandbox.path("archive"), sandbox.path("unmounted")).unwrap();
-    assert!(sandbox.run("key rotate").exits(0).stderr.contains("was not compared with its anchors"));
+    sandbox.run("key rotate").fails_saying(&["was not compared with its anchors", "onus anchor go-on"]);
+    sandbox.run("anchor go-on --reason 'it is late'").exits(0);
+    assert_eq!(sandbox.records()[3]["payload"]["action"], "comparison_waived");
+    sandbox.run("anchor go-on --reason again").fails_saying(&["not waiting"]);
     sandbox.grow(1);
     sandbox.grow(1);
 
@@ -103,4 +106,29 @@ fn a_new_chain_under_the_same_id_is_held() {
     sandbox.configure(ARCHIVE);
     sandbox.run(&format!("init --instance-id {INSTANCE}"));
     sandbox.run("key rotate").fails_saying(&BEHIND);
+}
+
+#[test]
+fn a_restored_server_appends_nothing_until_it_has_compared_its_head() {
+    for lost in [0, 1] {
+        let sandbox = Sandbox::archiving();
+        let token = sandbox.token("admin");
+        sandbox.grow(0);
+        sandbox.back_up();
+        (0..lost).for_each(|_| drop(sandbox.grow(0)));
+        sandbox.restore();
+        fs::rename(sandbox.path("archive"), sandbox.path("unmounted")).unwrap();
+
+        let (server, before) = (sandbox.serve(""), sandbox.records().len());
+        let rotate = || server.client(&token).send("POST", "/api/keys/rotate", "").unwrap().status;
+        assert_eq!([rotate(), server.anonymous().get("/ready").status], [503, 503]);
+        assert_eq!(sandbox.records().len(), before);
+
+        fs::rename(sandbox.path("unmounted"), sandbox.path("archive")).unwrap();
+        let is_ready = |_: &u32| {
+            (thread::sleep(Duration::from_millis(50)), server.anonymous().get("/ready").status).1 == 200
+        };
+        (0..600).find(is_ready).unwrap();
+        assert_eq!(rotate(), [200, 503][lost]);
+    }
 }

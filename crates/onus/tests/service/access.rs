@@ -83,6 +83,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /api/tokens", READERS),
     ("POST /api/tokens", ADMINS),
     ("DELETE /api/tokens/{id}", ADMINS),
+    ("POST /api/tokens/{id}/objects", ADMINS),
 ];
 
 #[test]
@@ -114,8 +115,6 @@ fn every_route_admits_exactly_its_roles() {
     for (role, client, refusal) in clients {
         // A refusal leaves the body unread, after which the server may close the connection.
         let client = client.with_header("connection", "close");
-        // A refusal leaves the body unread, and the server may then close a connection that was to be reused.
-        let client = client.with_header("connection", "close");
         for (route, admitted) in ROUTES {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("{id}", "1").replace("{seq}", "0").replace("{profile}", "default");
@@ -143,7 +142,8 @@ fn a_new_instance_has_no_token() {
 #[test]
 fn a_token_is_kept_only_as_a_digest_and_stops_at_once() {
     let running = Running::new();
-    let new = running.admin.post("/api/tokens", &json!({"name": "Ada Example", "role": "caller"})).json(201);
+    let request = json!({"name": "Ada Example", "role": "caller", "domains": "any", "actors": "any"});
+    let new = running.admin.post("/api/tokens", &request).json(201);
     let secret = new["token"].as_str().unwrap();
     let caller = running.server.client(secret);
     caller.post(DECIDE, &release(&format!("My token is {secret}"))).json(200);

@@ -160,3 +160,55 @@ fn every_refusal_is_a_problem_document_that_names_the_cause() {
     }
     assert_eq!(running.sandbox.audited(), 0);
 }
+
+#[test]
+fn a_requirement_that_cannot_be_read_is_refused_wherever_it_is_sent() {
+    let running = Running::new();
+    for requirements in [json!({"privacy": "no-log"}), json!({"needs": ["tool"]}), json!({"min_contxt": 1})] {
+        let body = json!({"requirements": requirements});
+        for (path, status) in [("/api/route", 422), ("/api/routing/trial", 422), ("/x/rank", 400)] {
+            assert!(
+                running.admin.post(path, &body).json(status).to_string().contains("requirements"),
+                "{path}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_package_still_verifies_after_a_rotation_and_anothers_does_not() {
+    let (running, other) = (Running::new(), Running::new());
+    let issue = |it: &Running| it.admin.post("/api/evaluate", &json!({"text": "a", "sources": []})).text();
+    let packages = [issue(&running), issue(&other)];
+    running.admin.post("/api/keys/rotate", &json!({})).json(200);
+    let verify =
+        |package: String| running.admin.send("POST", "/api/evidence-packages/verify", &package).unwrap();
+    assert_eq!(packages.map(|package| verify(package).json(200)["valid"].take()), [true, false]);
+}
+
+#[test]
+fn a_fault_of_the_hosts_files_is_logged_and_its_paths_are_not_told() {
+    let running = Running::new();
+    running.sandbox.write(".onus/frozen", "in the way");
+    let refusal = running.admin.post("/api/domains/1/freeze", &json!({})).json(500).to_string();
+    assert!(
+        !refusal.contains("frozen") && running.sandbox.read("server.log").contains("frozen"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn no_digest_that_outlives_a_purge_confirms_a_guess_at_a_request_or_a_source() {
+    let running = Running::new();
+    let (body, source) = (release("Ada is ill.").to_string(), "Write to ada@mill.example.");
+    running.admin.with_header("idempotency-key", "k").send("POST", DECIDE, &body).unwrap().json(200);
+    running.sandbox.write("notes/corpus/a.txt", source);
+    running.sandbox.write("notes/corpus/b.html", source);
+    for against in ["--domain notes", "--source notes/corpus/b.html"] {
+        running.sandbox.run(&format!("evaluate '{source}' {against}")).exits(0);
+    }
+    let request = onus_json::Digest::of(format!("{} {DECIDE}", onus_json::Digest::of(&body)));
+    for guess in [request, onus_json::Digest::of(&body), onus_json::Digest::of(source)] {
+        assert!(!running.sandbox.holds(".onus", &guess.to_string()));
+    }
+}

@@ -10,11 +10,11 @@ use crate::{
 const LIVE: &str = "/api/deployments/live/decide";
 
 impl Running {
-    fn freeze(&self) -> Value {
+    pub(crate) fn freeze(&self) -> Value {
         self.admin.post("/api/domains/payments/freeze", &json!({})).json(201)
     }
 
-    fn deploy(&self, package: &Value, url: Option<&str>) -> Value {
+    pub(crate) fn deploy(&self, package: &Value, url: Option<&str>) -> Value {
         let deployment = json!({"name": "live", "frozen_domain_package_id": package["id"], "url": url});
         self.admin.post("/api/deployments", &deployment).json(201)
     }
@@ -209,7 +209,7 @@ fn only_the_binary_that_was_frozen_is_ever_run() {
         )
     };
 
-    assert!(deploy(json!(1), json!(null)).json(422)["detail"].as_str().unwrap().starts_with(&binary));
+    assert!(deploy(json!(1), json!(null)).json(422)["detail"].as_str().unwrap().starts_with("onus: "));
     deploy(package["package"].clone(), json!(null)).json(404);
     for url in ["file:///bin/sh", "http://user:secret@127.0.0.1", "127.0.0.1:1"] {
         deploy(json!(1), json!(url)).json(422);

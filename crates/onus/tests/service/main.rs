@@ -9,6 +9,7 @@ mod backtest;
 mod deciding;
 mod deployments;
 mod domains;
+mod grants;
 mod insight;
 mod kills;
 mod operation;

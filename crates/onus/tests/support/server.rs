@@ -49,9 +49,13 @@ impl Sandbox {
         server
     }
 
-    /// A new token with `role`.
+    /// A new token with `role`, and every domain and actor.
     pub(crate) fn token(&self, role: &str) -> String {
-        self.run(&format!("token create --name {role} --role {role}")).exits(0).stdout.trim().to_owned()
+        self.run(&format!("token create --name {role} --role {role} --any-domain --any-actor"))
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
     }
 }
 

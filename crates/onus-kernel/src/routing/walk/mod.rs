@@ -7,8 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Caps, Ending, Halt, Route, Router};
 
-/// The version of this walk and of the arithmetic of costs, which every outcome names.
-pub(crate) const FAILOVER_VERSION: &str = "onus-failover/1";
+/// The released versions of this walk, of the arithmetic of costs and of the guard. Every outcome names one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FailoverVersion {
+    /// It guessed a cost that it could not know, and its guard withheld only DENY.
+    #[serde(rename = "onus-failover/1")]
+    First,
+    #[serde(rename = "onus-failover/2")]
+    Second,
+}
 
 /// How long `disable_provider` lasts, unless its action has a `disable_ms`.
 const DISABLE_MS: f64 = 300_000.0;

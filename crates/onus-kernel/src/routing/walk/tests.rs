@@ -35,7 +35,15 @@ fn walk(action: Value, endings: &[Ending]) -> (String, Stop, Vec<Penalty>) {
         let route = course.route(position).unwrap().name();
         path.push(if backoff_ms == 0 { route.clone() } else { format!("{backoff_ms}ms {route}") });
         let ending = *endings.get(attempts.len()).or(endings.last()).unwrap();
-        attempts.push(Attempt { route, backoff_ms, ending, status: None, elapsed_ms: 0, usage: None });
+        attempts.push(Attempt {
+            route,
+            backoff_ms,
+            ending,
+            status: None,
+            elapsed_ms: 0,
+            usage: None,
+            uncounted: None,
+        });
     }
 }
 

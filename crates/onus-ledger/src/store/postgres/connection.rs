@@ -18,7 +18,11 @@ use futures_util::{FutureExt, future::join_all};
 use onus_json::Digest;
 use rustls::ClientConfig;
 use tokio::{runtime::Runtime, task::AbortHandle};
-use tokio_postgres::{Client, Config, NoTls, Row, Statement, error::Severity, types::ToSql};
+use tokio_postgres::{
+    Client, Config, NoTls, Row, Statement,
+    error::{Severity, SqlState},
+    types::ToSql,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{LedgerError, random_id};
@@ -178,6 +182,10 @@ impl From<tokio_postgres::Error> for Failure {
     fn from(error: tokio_postgres::Error) -> Self {
         // A server's `DETAIL` can quote a whole row, so only its message is kept.
         match error.as_db_error() {
+            // The server has become a standby, so the next connection must look for the primary.
+            Some(said) if *said.code() == SqlState::READ_ONLY_SQL_TRANSACTION => {
+                Self::Lost(said.message().to_owned())
+            }
             Some(said) if said.parsed_severity() == Some(Severity::Error) => {
                 Self::Refused(said.message().to_owned())
             }

@@ -41,6 +41,8 @@ pub(super) struct Session<'p> {
     pub(super) unsent: RefCell<Unsent>,
     /// What has been read or written already, and so takes no round trip.
     pub(super) known: RefCell<Known>,
+    /// Why a statement failed, if one has.
+    pub(super) failure: RefCell<Option<LedgerError>>,
 }
 
 #[derive(Debug, Default)]
@@ -64,8 +66,8 @@ impl Known {
 impl<'p> Session<'p> {
     /// A snapshot, whose `BEGIN` travels with its first read.
     pub(super) fn new(loan: Loan<'p>) -> Self {
-        let (is_open, unsent, known) = Default::default();
-        Self { loan: RefCell::new(loan), is_open, unsent, known }
+        let (is_open, unsent, known, failure) = Default::default();
+        Self { loan: RefCell::new(loan), is_open, unsent, known, failure }
     }
 
     pub(super) fn for_writing(loan: Loan<'p>) -> Result<Self, LedgerError> {
@@ -99,17 +101,25 @@ impl<'p> Session<'p> {
 
     /// The rows of `call`, which sees everything that this transaction has written.
     pub(super) fn query(&self, call: Call<'_>) -> Result<Vec<Row>, LedgerError> {
-        let unsent = self.unsent.take();
-        self.send(unsent.calls().into_iter().chain([call]).collect())
+        self.flush(Some(call))
+    }
+
+    /// Sends the rows that wait, with a savepoint where their mark was, and then `call`.
+    pub(super) fn flush(&self, call: Option<Call<'_>>) -> Result<Vec<Row>, LedgerError> {
+        let mut before = self.unsent.take();
+        let since = before.split_at_mark();
+        let marked = since.iter().flat_map(|since| iter::once(call!("SAVEPOINT job")).chain(since.calls()));
+        self.send(before.calls().into_iter().chain(marked).chain(call).collect())
     }
 
     /// Gives the rows of the last call.
     pub(super) fn send(&self, calls: Vec<Call<'_>>) -> Result<Vec<Row>, LedgerError> {
-        let mut rows = if self.is_open.get() {
-            self.loan.borrow_mut().current()?.exchange(&calls)?
+        let rows = if self.is_open.get() {
+            self.loan.borrow_mut().current().and_then(|connection| Ok(connection.exchange(&calls)?))
         } else {
-            self.open(&iter::once(call!(BEGIN_READING)).chain(calls).collect::<Vec<_>>())?
+            self.open(&iter::once(call!(BEGIN_READING)).chain(calls).collect::<Vec<_>>())
         };
+        let mut rows = rows.inspect_err(|error| _ = self.failure.replace(Some(error.clone())))?;
         Ok(rows.pop().unwrap_or_default())
     }
 

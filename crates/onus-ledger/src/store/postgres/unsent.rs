@@ -11,12 +11,51 @@ pub(super) struct Unsent {
     pub(super) packages: Vec<(Seq, StoredPackage)>,
     pub(super) loaded: Vec<(String, Seq)>,
     /// No value removes the key. A record is one that the value is purged with.
-    pub(super) shelved: HashMap<Place, (Option<String>, Option<Seq>)>,
+    pub(super) shelved: HashMap<Place, Change>,
     /// About how much memory all of them take.
     pub(super) bytes: usize,
+    mark: Option<Mark>,
+}
+
+type Change = (Option<String>, Option<Seq>);
+
+/// How many rows of each table there were, and the shelved values that have been replaced since.
+#[derive(Debug)]
+struct Mark {
+    lengths: [usize; 3],
+    replaced: HashMap<Place, Option<Change>>,
 }
 
 impl Unsent {
+    pub(super) fn shelve(&mut self, place: Place, change: Change) {
+        let before = self.shelved.insert(place.clone(), change);
+        if let Some(mark) = &mut self.mark {
+            mark.replaced.entry(place).or_insert(before);
+        }
+    }
+
+    pub(super) fn mark(&mut self) {
+        let lengths = [self.records.len(), self.packages.len(), self.loaded.len()];
+        self.mark = Some(Mark { lengths, replaced: HashMap::new() });
+    }
+
+    /// Takes out what was added since the mark, if there is one, and the mark with it.
+    pub(super) fn split_at_mark(&mut self) -> Option<Self> {
+        let Mark { lengths: [records, packages, loaded], replaced } = self.mark.take()?;
+        let put_back = |(place, before): (Place, _)| {
+            let change = self.shelved.remove(&place)?;
+            self.shelved.extend(Option::map(before, |before| (place.clone(), before)));
+            Some((place, change))
+        };
+        Some(Self {
+            shelved: replaced.into_iter().filter_map(put_back).collect(),
+            records: self.records.split_off(records),
+            packages: self.packages.split_off(packages),
+            loaded: self.loaded.split_off(loaded),
+            ..Self::default()
+        })
+    }
+
     pub(super) fn calls(&self) -> Vec<Call<'_>> {
         let Self { records, packages, loaded, shelved, .. } = self;
         let mut calls = Vec::new();

@@ -10,7 +10,7 @@ use rustls::{
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::{
     Config,
-    config::{Host, SslMode},
+    config::{Host, SslMode, TargetSessionAttrs},
 };
 
 use crate::LedgerError;
@@ -96,6 +96,8 @@ fn is_on_this_machine(config: &Config) -> bool {
 
 /// The system's own limits take minutes or hours to notice that a server is gone.
 fn fill_defaults(config: &mut Config) {
+    // A standby takes no record, and may not know of a revocation yet.
+    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(Duration::from_secs(5));
     }

@@ -35,6 +35,7 @@ impl Transaction for Session<'_> {
     fn put_record(&self, record: Record) -> Result<(), LedgerError> {
         let mut known = self.known.borrow_mut();
         (known.head, known.range_start) = (None, None);
+        drop(known);
         self.defer(record.payload.as_ref().map_or(0, String::len), |unsent| unsent.records.push(record))
     }
 
@@ -99,6 +100,26 @@ impl Transaction for Session<'_> {
         self.query(call!(sql, array(records, |&seq| column(seq)))).map(drop)
     }
 
+    /// This takes no round trip. The server hears of a mark only if rows are sent after it.
+    fn mark(&self) -> Result<(), LedgerError> {
+        self.unsent.borrow_mut().mark();
+        Ok(())
+    }
+
+    fn undo(&self) -> Result<(), LedgerError> {
+        // A failed statement may have taken earlier work's rows with it.
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
+        self.known.take();
+        let is_unsent = self.unsent.borrow_mut().split_at_mark().is_some();
+        if !is_unsent {
+            self.unsent.take();
+            self.send(vec![call!("ROLLBACK TO SAVEPOINT job")])?;
+        }
+        Ok(())
+    }
+
     fn commit(mut self: Box<Self>) -> Result<(), LedgerError> {
         self.finish()
     }
@@ -114,7 +135,7 @@ impl Session<'_> {
     ) -> Result<(), LedgerError> {
         let (place, change) = ((shelf.to_owned(), key.to_owned()), (value.map(str::to_owned), record));
         self.known.borrow_mut().shelved.remove(&place);
-        self.defer(value.map_or(0, str::len), |unsent| _ = unsent.shelved.insert(place, change))
+        self.defer(value.map_or(0, str::len), |unsent| unsent.shelve(place, change))
     }
 
     fn defer(&self, bytes: usize, add: impl FnOnce(&mut Unsent)) -> Result<(), LedgerError> {
@@ -124,6 +145,7 @@ impl Session<'_> {
         if unsent.bytes < UNSENT_BYTES {
             return Ok(());
         }
-        self.send(std::mem::take(&mut *unsent).calls()).map(drop)
+        drop(unsent);
+        self.flush(None).map(drop)
     }
 }

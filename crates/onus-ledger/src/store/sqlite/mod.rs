@@ -5,6 +5,7 @@ mod reading;
 mod writing;
 
 use std::{
+    cell::Cell,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
     thread,
@@ -84,7 +85,11 @@ impl Sqlite {
 
     fn borrowed<'s>(&self, home: &'s Pool) -> Result<Session<'s>, LedgerError> {
         let idle = home.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Ok(Session { home, connection: Some(idle.map_or_else(|| self.connect(), Ok)?) })
+        Ok(Session {
+            home,
+            connection: Some(idle.map_or_else(|| self.connect(), Ok)?),
+            is_marked: Cell::new(false),
+        })
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
@@ -92,8 +97,10 @@ impl Sqlite {
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(48);
         // `fullfsync` is for macOS, whose plain fsync does not reach the disk.
-        connection
-            .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")?;
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; \
+                 PRAGMA temp_store = MEMORY",
+        )?;
         Ok(connection)
     }
 }
@@ -150,6 +157,7 @@ impl Store for Sqlite {
 struct Session<'s> {
     home: &'s Pool,
     connection: Option<Connection>,
+    is_marked: Cell<bool>,
 }
 
 impl Session<'_> {

@@ -131,6 +131,18 @@ impl Transaction for Session<'_> {
         self.drop_blanks("packages").and_then(|()| self.drop_blanks("tied"))
     }
 
+    fn mark(&self) -> Result<(), LedgerError> {
+        if self.is_marked.replace(true) {
+            self.run("RELEASE job", [])?;
+        }
+        self.run("SAVEPOINT job", [])
+    }
+
+    /// This fails where SQLite has ended the transaction by itself, as on a full disk.
+    fn undo(&self) -> Result<(), LedgerError> {
+        self.run("ROLLBACK TO job", [])
+    }
+
     fn commit(self: Box<Self>) -> Result<(), LedgerError> {
         self.run("COMMIT", [])
     }
