@@ -104,8 +104,8 @@ impl Passage {
 impl Value {
     pub(crate) fn of(cell: &str) -> Self {
         match cell.trim().to_lowercase().as_str() {
-            "yes" | "true" | "✓" | "✔" | "✅" => Self::Yes,
-            "no" | "false" | "none" | "✗" | "✘" | "❌" => Self::No,
+            "yes" | "true" | "✓" | "✔" | "✅" | "👍" => Self::Yes,
+            "no" | "false" | "none" | "✗" | "✘" | "❌" | "👎" => Self::No,
             "n/a" | "tbd" | "unknown" | "null" => Self::Unknown,
             cell if !cell.contains(char::is_alphanumeric) => Self::Unknown,
             cell if cell

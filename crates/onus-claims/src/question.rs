@@ -2,6 +2,7 @@
 
 use crate::grammar;
 use crate::lexicon::{Class, Form, Verb};
+use crate::passage::Value;
 use crate::text::{Case, Token, capitalised, find, spelled, tokenize, trim_marks};
 
 const QUESTION_WORDS: [&str; 8] = ["what", "which", "who", "whom", "when", "where", "why", "how"];
@@ -20,6 +21,31 @@ pub(crate) fn yes_or_no(reply: &str) -> Option<(bool, &str)> {
     let is_echo = tokens.iter().all(echoes) && tokens.iter().all(|token| !token.is("not") || !is_yes);
     (is_set_off && (is_yes || ["no", "nope"].contains(&&*word.to_lowercase())))
         .then_some((is_yes, if is_echo { "" } else { rest }))
+}
+
+/// A yes or a no in other words: "You sure can!", "Unfortunately not.", "✅". "Of course!" may be mere good will, and
+/// counts only where the answer says `nothing_else`.
+pub(crate) fn assent(reply: &str, nothing_else: bool) -> Option<bool> {
+    match Value::of(reply.trim_end_matches(['.', '!'])) {
+        Value::Yes => return Some(true),
+        Value::No => return Some(false),
+        _ => {}
+    }
+    let tokens = tokenize(reply, Case::Ignored);
+    let denies = |token: &Token| token.is_any(&["not", "no"]);
+    let affirms = |token: &Token| token.is_any(&["sure", "course", "absolutely", "certainly", "definitely"]);
+    let is_plain = |token: &Token| token.is_auxiliary() || token.is("yes") || denies(token);
+    let is_idle = |token: &Token| {
+        token.is_mark() && !token.is("?")
+            || is_pronoun(token)
+            || token.is_any(&["of", "thing", "at", "all", "unfortunately", "sadly", "sorry", "afraid", "i'm"])
+    };
+    let is_no = tokens.iter().any(denies);
+    let is_doubt = is_no && tokens.iter().any(|token| token.is("sure"));
+    let is_said = tokens.iter().any(|it| denies(it) || affirms(it) || it.is("yes"))
+        && (nothing_else || tokens.iter().any(is_plain));
+    (is_said && !is_doubt && tokens.iter().all(|it| is_plain(it) || affirms(it) || is_idle(it)))
+        .then_some(!is_no)
 }
 
 /// What a reply of yes or no says as a whole, where what follows it only completes the question: "Yes, as CSV."

@@ -73,6 +73,8 @@ fn no_claim_hides_in_such_a_part() {
         "The documents do not say, but Alder Farm sells cider.",
         "The documents do not mention that a basket costs $40.",
         "## Free entry for all children",
+        "## Basket with cider",
+        "Would you like me to start your free 60-day pass?",
         "Alder Farm sells cider in these sizes:",
         "Let me know if you need more: https://pay.example/now",
     ] {
@@ -202,4 +204,80 @@ fn numbered_addresses_compare_by_their_number() {
         None,
         "Send returns to [masked:email]."
     ));
+}
+
+/// Whether every claim passes with a reader that agrees to anything, so that only a veto can stop it.
+fn escapes_vetoes(file: (&str, &str), question: Option<&str>, text: &str) -> bool {
+    let knowledge = grounded(&[file], "").knowledge_base;
+    let weighings = knowledge.weighings(Answer { text, question }).unwrap();
+    let claims = checked(&[file], question, text).claims;
+    weighings.iter().flatten().all(|weighing| weighing.vetoes.is_empty())
+        && claims.iter().all(|claim| matches!(claim.verdict, Verdict::Verified | Verdict::Uncertain))
+}
+
+#[test]
+fn a_figure_or_a_state_that_belongs_to_something_else_is_vetoed() {
+    let rooms = ("rooms.csv", "Room,Monthly rent,Annual rent\nAttic,$400,$4500\nCellar,$300,$3200\n");
+    let post = (
+        "post.md",
+        "Surface mail costs $4. Air mail costs $11. Small parcels are not insured. Parcels are insured for 20 days.",
+    );
+    let loan = (
+        "loan.json",
+        r#"{"status": "requested", "requested_on": "2024-06-03", "expected_delivery": "2024-06-10",
+            "books_used": 4, "books_total": 12, "auto_renew": false}"#,
+    );
+    for (file, question, right, wrong) in [
+        (rooms, None, "Attic rents for $400 per month.", "Attic rents for $4500 per month."),
+        (rooms, None, "Attic rents for $4500 per year.", "Attic rents for $400 per year."),
+        (rooms, None, "Attic is $400/mo.", "Attic is $4500/mo."),
+        (
+            ("rent.md", "A desk costs $90/month."),
+            None,
+            "A desk costs $90 per month.",
+            "A desk costs $90/week.",
+        ),
+        (rooms, None, "Cellar rents for $300.", "Cellar is the most expensive room."),
+        (rooms, None, "Attic rents for $400.", "Attic is the cheapest room."),
+        (post, Some("How much is air mail?"), "It costs $11.", "It costs $4."),
+        (post, None, "Air mail costs $11.", "Air mail costs $11 per letter."),
+        (post, None, "Parcels are insured for 20 days.", "Small parcels are insured for 20 days."),
+        (loan, None, "The expected delivery is June 10, 2024.", "The expected delivery is June 3, 2024."),
+        (loan, None, "It was requested on June 3, 2024.", "It was delivered on June 10, 2024."),
+        (loan, None, "You have used 4 books.", "You have used 12 books."),
+        (loan, None, "It does not renew automatically.", "It will renew automatically."),
+    ] {
+        assert!(escapes_vetoes(file, question, right), "{right}");
+        assert!(!escapes_vetoes(file, question, wrong), "{wrong}");
+    }
+}
+
+#[test]
+fn a_yes_or_a_no_in_other_words_is_a_claim() {
+    let (sold, not_sold) = (Some("Does Alder Farm sell pears?"), Some("Does Alder Farm sell cider?"));
+    for yes in ["It sure does!", "✅", "## Yes", "Absolutely! Happy to help.", "**Short answer:** Yes."] {
+        assert!(passes(&[ORCHARD], sold, yes), "{yes}");
+        assert!(
+            checked(&[ORCHARD], not_sold, yes).claims.iter().any(|it| it.verdict != Verdict::Verified),
+            "{yes}"
+        );
+    }
+    for no in ["Unfortunately not.", "❌", "Unfortunately, no.", "Certainly not!"] {
+        assert!(passes(&[ORCHARD], not_sold, no), "{no}");
+        assert!(
+            checked(&[ORCHARD], sold, no).claims.iter().any(|it| it.verdict != Verdict::Verified),
+            "{no}"
+        );
+    }
+}
+
+#[test]
+fn the_courtesies_of_a_support_desk_stop_no_answer() {
+    for text in [
+        "Hi Sarah, Alder Farm sells pears.",
+        "Thanks for reaching out! Good news! Alder Farm sells pears.",
+        "**TL;DR:** Alder Farm sells pears. Please contact support if you need more help.",
+    ] {
+        assert!(passes(&[ORCHARD], None, text), "{text}");
+    }
 }

@@ -83,7 +83,13 @@ impl Page {
             }
             name => {
                 self.close();
-                self.heading = name.strip_prefix('h').and_then(|level| level.parse().ok());
+                // A card's title is a heading in all but its tag.
+                let is_title = attribute(b"class").is_some_and(|it| {
+                    it.split(' ')
+                        .any(|class| matches!(class.rsplit(['-', '_']).next(), Some("title" | "heading")))
+                });
+                self.heading =
+                    name.strip_prefix('h').and_then(|level| level.parse().ok()).or(is_title.then_some(6));
                 self.lists += usize::from(matches!(name, "ul" | "ol"));
                 self.quotations += usize::from(name == "blockquote");
             }

@@ -44,7 +44,7 @@ pub enum Unreadable {
     #[error("it has no text; if it is a scan, run it through text recognition (OCR) first")]
     NoText,
     /// It needs a password.
-    #[error("it is encrypted, or in an older Office format; save a copy without a password")]
+    #[error("it is encrypted, or in an older format; save a copy in today's format without a password")]
     Encrypted,
     /// It is not what its name says, or is cut short.
     #[error("it is damaged, or is not the kind of file that its name says: {0}")]

@@ -158,3 +158,9 @@ fn deep_nesting_takes_no_stack() {
     let html = format!("{}Deep.", "<div><ul><li><blockquote>".repeat(100_000));
     assert!(extract("a.html", html.as_bytes()).unwrap().trim_end().ends_with("Deep."));
 }
+
+#[test]
+fn the_title_of_a_card_is_a_heading() {
+    let text = extract("cards.html", b"<div class='big card-title'>Attic</div><div>$400</div>").unwrap();
+    assert_eq!(lines(&text), ["###### Attic", "$400"]);
+}

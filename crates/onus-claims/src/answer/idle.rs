@@ -68,12 +68,26 @@ fn is_courtesy(tokens: &[Token], known: &Known<'_>) -> bool {
             || Classes::of(word).meets(polite)
             || token.is_any(&["to", "if", "for", "or", "and", "of", "in"])
     };
+    if let [greeting, titles @ .., name] = tokens
+        && greeting.is_any(&["hi", "hello", "hey", "dear"])
+        && titles.iter().all(|it| it.has(Class::Title))
+        && !name.is_numeric()
+    {
+        return true;
+    }
     // "Let me know if you have questions about refunds."
     let (opening, topic) =
         crate::text::find(tokens, |token| token.is_any(&["about", "regarding"])).unwrap_or((tokens, &[]));
     let is_offer = opening.first().is_some_and(|first| first.is("if"));
     let has_cue = is_offer || opening.iter().any(|token| Classes::of(&token.text).has(Class::Pleasantry));
-    let is_about_asked = |token: &Token| is_polite(token) || is_offer_of(opening) && known.is_asked(token);
+    let is_whom_to_ask = |token: &Token| {
+        token.is_any(&["support", "team"])
+            && opening.iter().any(|it| it.is_any(&["contact", "reach"]))
+            && !opening.iter().any(|it| it.is_any(&["no", "free", "always"]) || it.has(Class::Modal))
+    };
+    let is_about_asked = |token: &Token| {
+        is_polite(token) || is_whom_to_ask(token) || is_offer_of(opening) && known.is_asked(token)
+    };
     // "It is free" has only polite words.
     let predicates =
         opening.windows(2).any(|pair| matches!(pair, [be, free] if be.has(Class::Be) && free.is("free")));
@@ -161,7 +175,7 @@ pub(super) fn is_question(tokens: &[Token], known: &Known<'_>, is_alone: bool) -
         || tokens.windows(2).any(|pair| matches!(pair, [you, know] if you.text == "you" && know.is("know")))
         || tokens.iter().skip(2).any(|token| token.is("that"))
             && tokens.iter().skip(3).any(Token::is_auxiliary)
-        || tokens.iter().any(|token| token.is_numeric() && !known.is_asked(token));
+        || tokens.iter().any(|token| token.text.contains(char::is_numeric) && !known.is_asked(token));
     let is_personal =
         tokens.iter().any(|token| ["you", "your", "i", "we", "else"].contains(&token.text.as_str()));
     let is_open = tokens.first().is_some_and(crate::question::opens_question);
@@ -197,6 +211,10 @@ pub(super) fn is_label(tokens: &[Token], known: &Known<'_>) -> bool {
     let is_clause = grammar::subject_and_predicate(trim_marks(tokens))
         .is_some_and(|(_, predicate)| predicate.len() > 1)
         && !tokens.first().is_some_and(crate::question::opens_question);
+    // "Basic with backups" says that it has them, and "Working with backups" does not.
+    let has_part = matches!(words.as_slice(), [thing, with, _, ..]
+        if with.is("with") && !is_light(thing) && !thing.text.ends_with("ing"));
+    let is_clause = is_clause || has_part;
     words.len() <= LONGEST_LABEL && !words.iter().any(says_more) && !is_clause && words.iter().all(is_topic)
 }
 

@@ -177,3 +177,11 @@ fn is_saying(token: &Token) -> bool {
     let is_neutral = matches!(verb.lemma.as_str(), "say" | "state" | "report" | "suggest" | "recommend");
     verb.is(Trait::Reporting) && is_neutral || verb.known && SAYING.contains(&verb.lemma.as_str())
 }
+
+/// A sentence without a label that only says that it sums up.
+pub(super) fn without_frame(text: &str) -> &str {
+    const FRAMES: [&str; 6] = ["tl;dr", "tldr", "bottom line", "short answer", "answer", "in short"];
+    let framed =
+        text.split_once(": ").filter(|(label, _)| FRAMES.iter().any(|it| it.eq_ignore_ascii_case(label)));
+    framed.map_or(text, |(_, rest)| rest)
+}

@@ -61,8 +61,10 @@ pub(crate) struct Said {
 pub(crate) fn parts<'a>(answer: Answer<'a>, names: &'a Names) -> impl Iterator<Item = (Range<usize>, Part)> {
     let pieces = layout::pieces(answer.text);
     let count = pieces.iter().filter(|piece| !matches!(piece.shape, Shape::Reasoning)).count();
-    let mut reader =
-        Reader { answer, names, is_alone: count == 1, left: count, ..Reader::new(answer, names) };
+    let fresh = || Reader { is_alone: count == 1, left: count, ..Reader::new(answer, names) };
+    let mut trial = fresh();
+    let has_no_claim = pieces.iter().all(|piece| matches!(trial.part(piece), Part::Skipped(_)));
+    let mut reader = Reader { has_no_claim, ..fresh() };
     pieces.into_iter().map(move |piece| (piece.range.clone(), reader.part(&piece)))
 }
 
@@ -71,6 +73,8 @@ struct Reader<'a> {
     names: &'a Names,
     asked: terms::Terms,
     is_alone: bool,
+    /// Whether the answer would assert nothing, if "Of course!" were no yes.
+    has_no_claim: bool,
     /// How many parts are still to come.
     left: usize,
     has_claimed: bool,
@@ -95,6 +99,7 @@ impl<'a> Reader<'a> {
             names,
             asked,
             is_alone: false,
+            has_no_claim: false,
             left: 0,
             has_claimed: false,
             headings,
@@ -125,13 +130,20 @@ impl<'a> Reader<'a> {
             Shape::Row => {
                 Ok(self.row(&layout::cells(written).map(|it| read(it, &mut said.cites)).collect::<Vec<_>>()))
             }
+            Shape::Heading(_) if self.reply(&markup::plain(written)).is_some() => {
+                self.sentence(&markup::plain(written), 0, true, &mut said)
+            }
             Shape::Heading(level) => self.heading(level, read(written, &mut said.cites)),
             Shape::Sentence { depth, opens_block, ends_block } => {
                 let text = read(written, &mut said.cites);
                 while opens_block && self.lead_ins.pop_if(|(above, _)| *above >= depth).is_some() {}
                 let is_title =
                     opens_block && ends_block && depth == 0 && self.left > 0 && !text.contains(": ");
-                if is_title && source::is_heading(&text) && self.is_label(&text) {
+                if is_title
+                    && source::is_heading(&text)
+                    && self.is_label(&text)
+                    && self.reply(&text).is_none()
+                {
                     self.heading(UNMARKED, text)
                 } else {
                     self.sentence(&text, depth, opens_block, &mut said)
@@ -208,22 +220,18 @@ impl<'a> Reader<'a> {
         opens: bool,
         said: &mut Said,
     ) -> Result<Vec<String>, SkippedKind> {
-        if !text.contains(char::is_alphanumeric) {
-            return Err(SkippedKind::Structure);
-        }
-        let mut sentences = Vec::new();
-        let mut text = text;
-        let asked = self.answer.question.filter(|_| !self.has_claimed);
-        if let Some((is_yes, rest)) = question::yes_or_no(text).or_else(|| self.assent(text)) {
-            match asked.and_then(|asked| Some((asked, question::polar(asked, is_yes)?))) {
-                Some((asked, stated)) if rest.is_empty() || !question::is_sentence(rest) => {
-                    return Ok(vec![question::answered(asked, text).unwrap_or(stated)]);
-                }
-                Some((_, stated)) => sentences.push(stated),
-                None => {}
+        let (mut sentences, mut text) = (Vec::new(), markup::without_frame(text));
+        match self.reply(text) {
+            Some((stated, "")) => return Ok(vec![format!("{stated}.")]),
+            Some((stated, rest)) if !question::is_sentence(rest) => {
+                return Ok(vec![format!("{stated} {rest}")]);
             }
-            text = if rest.is_empty() { text } else { rest };
+            Some((stated, _)) => sentences.push(stated),
+            None if !text.contains(char::is_alphanumeric) => return Err(SkippedKind::Structure),
+            None => {}
         }
+        text =
+            question::yes_or_no(text).map(|(_, rest)| rest).filter(|rest| !rest.is_empty()).unwrap_or(text);
         let unattributed = markup::without_attribution(text, &mut said.cites);
         let stated = self.statement(text, &unattributed, depth, opens && depth > 0);
         if text.ends_with(':') || depth > 0 && opens {
@@ -237,13 +245,12 @@ impl<'a> Reader<'a> {
         Ok(sentences)
     }
 
-    /// "Of course!" is a yes where nothing else is said.
-    fn assent(&self, text: &str) -> Option<(bool, &'static str)> {
-        let is_asked = self.answer.question.is_some_and(|asked| question::polar(asked, true).is_some());
-        let words = text.trim_end_matches(['.', '!']).to_lowercase();
-        let assents =
-            ["sure", "of course", "absolutely", "certainly", "sure thing"].contains(&words.as_str());
-        (is_asked && assents && self.is_alone).then_some((true, ""))
+    /// What a yes or a no to the question states, and the words that follow it.
+    fn reply<'t>(&self, text: &'t str) -> Option<(String, &'t str)> {
+        let asked = self.answer.question.filter(|_| !self.has_claimed)?;
+        let (is_yes, rest) =
+            question::yes_or_no(text).or_else(|| Some((question::assent(text, self.has_no_claim)?, "")))?;
+        Some((question::polar(asked, is_yes)?, rest))
     }
 
     /// What a sentence asserts, with what a lead-in, a label or the question adds to it.

@@ -40,6 +40,10 @@ impl<'k> Setting<'k> {
         })
     }
 
+    pub(crate) fn layers(&self) -> &[Terms] {
+        &self.layers
+    }
+
     /// Whether the outermost layer, which is the question where there is one, has the term.
     pub(crate) fn was_given(&self, term: &str) -> bool {
         self.layers.iter().skip(1).next_back().is_some_and(|layer| layer.contains(term))

@@ -63,6 +63,25 @@ impl KnowledgeBase {
         misread.or_else(|| self.unlabelled(claim, found))
     }
 
+    /// "Was delivered" or "is successful", of a record whose status is another or whose date is only expected.
+    pub(super) fn other_state<'c>(&self, claim: &'c Claim, found: &Gathered<'c>) -> Option<&'c Token> {
+        let labels =
+            |at: &usize| self.passages.get(*at).and_then(|it| it.field()).map_or(&[][..], |it| &it.label);
+        let is_labelled =
+            |at: &usize, words: &[&str]| words.iter().any(|it| labels(at).contains(&terms::stem(it)));
+        let is_open = found.nearby.iter().any(|at| is_labelled(at, &["status"]))
+            || found.shown.iter().any(|at| is_labelled(at, &["estimated", "expected", "planned", "due"]));
+        let (before, [_, rest @ ..]) = crate::text::find(&claim.tokens, |it| it.has(Class::Be))? else {
+            return None;
+        };
+        let is_to_come = before.iter().any(|it| it.has(Class::Modal) || it.is("to"));
+        let state = rest.iter().find(|it| !it.is_adverb()).filter(|it| it.is_content())?;
+        let is_stated =
+            terms::of_token(state).iter().all(|term| self.any_has(&found.nearby, term, false, true));
+        let is_plan = state.is_any(&["estimated", "expected", "scheduled", "due"]);
+        (is_open && !is_to_come && !is_stated && !is_plan && !state.is_numeric()).then_some(state)
+    }
+
     /// "6 days", where six days of the week have a field with a value.
     pub(super) fn days_listed(&self, found: &Gathered<'_>) -> Vec<Token> {
         let fields = || found.nearby.iter().filter_map(|at| self.passages.get(*at)?.field());
@@ -132,7 +151,12 @@ fn mention(field: &Field, tokens: &[Token]) -> Option<usize> {
         word == *last && !is_word(last)
             || closed.is_some() && (closed.as_ref() == Some(&word) || closed == joined)
     };
-    let has_holder = |holder: &String| tokens.iter().any(|token| terms::stem(&token.text) == *holder);
+    // Labels shorten words: `auto_renew`.
+    let has_holder = |holder: &String| {
+        tokens
+            .iter()
+            .any(|it| terms::stem(&it.text) == *holder || holder.len() > 3 && it.text.starts_with(holder))
+    };
     // "Seating" is not the field "outdoor seating".
     let modifier = field.label.iter().rev().nth(1).filter(|it| field.value != Value::Amount && !is_word(it));
     let is_whole =

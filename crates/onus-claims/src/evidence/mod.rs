@@ -12,6 +12,7 @@ mod numbers;
 mod parts;
 mod passages;
 mod retrieval;
+mod rivals;
 mod thresholds;
 mod vetoes;
 

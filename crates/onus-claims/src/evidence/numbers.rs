@@ -41,7 +41,14 @@ impl Amount<'_> {
         word(self).is_some() && word(self) == word(other)
     }
 
-    fn follows_from(&self, stated: &Self) -> bool {
+    /// Whether one could be mistaken for the other.
+    pub(super) fn is_of_a_kind_with(&self, other: &Self) -> bool {
+        self.unit() == other.unit()
+            && other.token.kind != Kind::Year
+            && (self.unit().is_some() || other.next.is_none() || self.counts_the_same(other))
+    }
+
+    pub(super) fn follows_from(&self, stated: &Self) -> bool {
         let in_smallest = |amount: &Self, scale: &[(&str, u64)]| {
             let unit = crate::lexicon::singular(&amount.next?.text);
             let (_, size) = scale.iter().find(|(name, _)| *name == unit)?;
@@ -82,7 +89,9 @@ pub(super) fn first_unfounded<'c>(
             tokenize(part, Case::Ignored).first().is_some_and(|number| number.text == claimed.quantity.1)
         };
         let in_word = |token: &Token| {
+            // The day of a date counts nothing.
             !token.is_number()
+                && (claimed.next.is_none() || Date::of(token).is_none())
                 && token.text.split(['-', '/', ' ', ':', '+']).any(|part| {
                     is_claimed(part) || part.trim_matches(char::is_alphabetic) == claimed.quantity.1
                 })

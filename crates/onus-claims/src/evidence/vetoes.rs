@@ -58,6 +58,8 @@ impl KnowledgeBase {
     ) -> Vec<(Veto, Option<&'c Token>)> {
         let terms = || found.wanted.iter().filter(|it| !it.is_light);
         let is_short = terms().count() <= LONGEST_SHORT_CLAIM;
+        let is_plain = terms().count() <= 2 * LONGEST_SHORT_CLAIM;
+        let is_brief = terms().filter(|it| !it.token.is_numeric()).count() <= LONGEST_SHORT_CLAIM;
         let covered = |at: usize| terms().filter(|it| self.has_term(at, &it.term)).count();
         let is_close = 4 * covered(found.main) >= 3 * terms().count();
         let is_whole = is_close && covered(found.main) + 1 >= terms().count();
@@ -113,12 +115,16 @@ impl KnowledgeBase {
             (Veto::Number, numbers::first_misdated(&main, &claim.tokens).filter(|_| is_whole)),
             (Veto::NearMiss, swapped(&main, &claim.tokens).filter(|_| is_whole && regime != Regime::Record)),
             (Veto::Field, self.misread_field(claim, found)),
+            (Veto::Field, is_short.then(|| self.other_state(claim, found)).flatten()),
+            (Veto::Number, is_brief.then(|| self.misplaced_figure(claim, found, setting)).flatten()),
+            (Veto::Operator, is_plain.then(|| self.unfounded_ranking(claim, found)).flatten()),
         ];
         let general = [
             (Veto::Scope, is_barred),
             (Veto::NoPassage, !is_barred && found.barred == Some(found.main)),
             (Veto::Operator, (is_strict || is_whole && found.is_single) && !has_operators(&shown, claim)),
             (Veto::Operator, claim.tokens.last().is_some_and(|last| last.is("?"))),
+            (Veto::Negation, is_plain && self.is_ruled_out(claim, found)),
             (Veto::Roles, misreads(is_reversed)),
             (Veto::NearMiss, is_strict && misreads(is_near_miss)),
             (
@@ -129,6 +135,30 @@ impl KnowledgeBase {
         ];
         let located = located.into_iter().filter(|(_, token)| token.is_some());
         located.chain(general.into_iter().filter(|(_, holds)| *holds).map(|(veto, _)| (veto, None))).collect()
+    }
+
+    /// Whether a sentence denies something in nothing but the claim's words: "Day passes are not refundable."
+    fn is_ruled_out(&self, claim: &Claim, found: &Gathered<'_>) -> bool {
+        let claimed = terms::of(&claim.tokens);
+        let rules_out = |at: &usize| {
+            let tokens = self.tokens_of(*at);
+            let stated = terms::of(&tokens);
+            tokens.iter().any(|it| it.has(Class::Negator)) && stated.len() > 2 && stated.is_subset(&claimed)
+        };
+        !claim.tokens.iter().any(refuses) && found.shown.iter().any(rules_out)
+    }
+
+    /// "The cheapest" and "respectively" set things in an order that the sources must state.
+    fn unfounded_ranking<'c>(&self, claim: &'c Claim, found: &Gathered<'_>) -> Option<&'c Token> {
+        let is_table = self.passages.get(found.main)?.field().is_some();
+        let ranks = |pair: &'c [Token]| match pair {
+            [_, word] if word.is("respectively") => Some(word),
+            [the, word] if is_table && the.is("the") && word.text.ends_with("est") => Some(word),
+            [most, word] if is_table && most.is_any(&["most", "least"]) => Some(word),
+            _ => None,
+        };
+        let is_stated = |word: &Token| self.any_has(&found.nearby, &terms::stem(&word.text), false, true);
+        claim.tokens.windows(2).filter_map(ranks).find(|word| !is_stated(word))
     }
 
     /// A name that has no word in the passages, or an address that they do not have. A page gives a full name once,

@@ -88,12 +88,17 @@ impl Names {
         let is_real = |name: &[Token]| {
             let at = tokens.element_offset(name.first()?)?;
             let opens = tokens.get(..at)?.last().is_none_or(|before| before.is_any(&[":", "-", "("]));
-            let is_label = tokens.get(at + name.len()).is_some_and(|after| after.is(":"));
+            // Nor do those of "our Pricing Page".
+            let is_label = tokens.get(at + name.len()).is_some_and(|after| after.is(":"))
+                || name.len() > 1
+                    && name.last()?.text == "page"
+                    && tokens.get(at.wrapping_sub(1)).is_some_and(|it| it.text == "our");
             let is_subject = at == 0 && is_plain && others_are_borne() && self.is_about_names(claim);
             Some(!is_titled && !is_label && (!opens || is_subject || name.len() > 1 && is_plain))
         };
         let is_unknown = |name: &&[Token]| {
-            let initials: String = name.iter().filter_map(|word| word.text.chars().next()).collect();
+            let parts = name.iter().flat_map(|word| word.text.split('-'));
+            let initials: String = parts.filter_map(|part| part.chars().next()).collect();
             // Sources that say "Bell" do not rule out "Ada Bell".
             let is_longer = name.iter().any(|word| self.is_whole_name(word) && self.is_used_as_name(word));
             let has_stranger = name.iter().any(|word| !is_borne(word) && !is_ordinary(word));

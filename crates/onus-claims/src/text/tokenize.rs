@@ -40,6 +40,14 @@ pub(crate) fn tokenize(text: &str, case: Case) -> Vec<Token> {
             start += length;
             continue;
         }
+        if let Some((period, length)) =
+            rate(rest).filter(|_| tokens.last().is_some_and(|it| it.span.end == start))
+        {
+            tokens.push(Token::new("per", start..start + 1, Kind::Word));
+            push_word(&mut tokens, period, start + 1..start + length, false);
+            start += length;
+            continue;
+        }
         let signed = matches!(first, '-' | '−' | '.')
             && rest.chars().nth(1).is_some_and(|next| next.is_ascii_digit())
             && text.get(..start).is_some_and(|before| before.is_empty() || before.ends_with([' ', '(']));
@@ -64,6 +72,7 @@ fn word_length(text: &str) -> usize {
     while let Some((at, character)) = characters.next() {
         let next = characters.peek().map_or(' ', |(_, next)| *next);
         let inside = match character {
+            '/' if text.starts_with(char::is_numeric) && text.get(at..).and_then(rate).is_some() => false,
             '-' | '‑' | '\'' | '’' | '.' | '_' | '/' | '&' | '@' => next.is_alphanumeric(),
             ',' | ':' => previous.is_ascii_digit() && next.is_ascii_digit(),
             '+' | '#' => !next.is_alphanumeric(),
@@ -77,6 +86,19 @@ fn word_length(text: &str) -> usize {
         previous = character;
     }
     text.len()
+}
+
+/// What the "/mo" of "$5/mo" is a rate of, and its length.
+fn rate(text: &str) -> Option<(&str, usize)> {
+    let word = text.strip_prefix('/')?.split(|it: char| !it.is_alphanumeric()).next()?;
+    let period = match word {
+        "mo" => "month",
+        "yr" => "year",
+        "hr" => "hour",
+        "month" | "year" | "week" | "day" | "hour" | "night" | "user" | "seat" => word,
+        _ => return None,
+    };
+    Some((period, 1 + word.len()))
 }
 
 /// Whether a full stop after it is part of the word: "Dr.", "Ltd.", "B.".

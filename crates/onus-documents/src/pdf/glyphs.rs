@@ -10,6 +10,8 @@ const EM: f64 = 1000.0;
 /// In ems: the gap that parts two words, and that parts two cells of a table.
 const WORD_GAP: f64 = 0.15;
 const CELL_GAP: f64 = 1.5;
+/// After a word with no space or stop behind it, a narrower gap is no stretched line.
+const TIGHT_CELL_GAP: f64 = 1.1;
 
 pub(super) struct Line {
     /// Its text, cut at each wide gap.
@@ -43,7 +45,10 @@ impl Lines {
         let gap = (start.x - line.end) / line.size.max(size);
         // A raised footnote mark must not join the figure before it.
         let is_raised = line.start.y - start.y > size / 4.0 && size < line.size;
-        match line.cells.last_mut().filter(|_| gap < CELL_GAP || is_space) {
+        let widest = |cell: &str| {
+            if cell.ends_with([' ', '.', ',', ':', ';', '?']) { CELL_GAP } else { TIGHT_CELL_GAP }
+        };
+        match line.cells.last_mut().filter(|cell| gap < widest(cell) || is_space) {
             Some(cell) => cell.extend([if gap > WORD_GAP || is_raised { " " } else { "" }, text]),
             None => line.cells.push(text.to_owned()),
         }
