@@ -47,7 +47,9 @@ def site(tmp_path_factory):
     onus("domain", "put", "survey flights", str(folder / "flights"))
     shutil.copy(EXAMPLES / "routes/onus.toml", folder / "instance")
     everything = ["--any-domain", "--any-actor"]
-    caller, admin = (onus("token", "create", "--name", role, "--role", role, *everything) for role in ["caller", "admin"])
+    caller, admin = (
+        onus("token", "create", "--name", role, "--role", role, *everything) for role in ["caller", "admin"]
+    )
     serve = ["onus", "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[-1]

@@ -32,7 +32,8 @@ fn spaced(text: &str) -> String {
     let shown: String = text.chars().filter(|it| !is_invisible(*it)).nfkc().collect();
     // Through upper case, so that "ß" meets "SS".
     let folded: String = shown.to_uppercase().chars().flat_map(char::to_lowercase).nfkc().collect();
-    folded.split_whitespace().collect::<Vec<_>>().join(" ")
+    // Turkish "İ" keeps its dot as a mark of its own.
+    folded.replace("i\u{307}", "i").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Control characters that are not space, Unicode's default ignorables, and the blank Braille cell.

@@ -94,6 +94,11 @@ impl Asker {
         if let Job::Decide(_, action) = &mut job {
             action.actor_standing = self.standing_of(action.actor.as_deref())?;
         }
+        if let Job::Replay(id) = job {
+            // A replay records its package's text again, though its request has none.
+            let bytes = service.quick(move |kernel| Ok(kernel.package(id)?.text.len())).await?;
+            service.count_bytes(&self.token, bytes)?;
+        }
         let place = service.decisions.enter()?;
         if let Some(first) = self.first_answer().await? {
             return Ok(first);

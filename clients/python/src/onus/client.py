@@ -165,7 +165,13 @@ class Workflow:
         idempotency_key: str | None = None,
     ) -> Decision:
         """Decides whether `actor` may take `action` on the evidence of `text`. DENY is no exception."""
-        body = {"text": text, "action": action, "actor": actor, "facts_input": facts_input, **_asked(question)}
+        body = {
+            "text": text,
+            "action": action,
+            "actor": actor,
+            "facts_input": facts_input,
+            **_asked(question),
+        }
         reply = self._transport.send(f"{self._path}/decide", body, idempotency_key)
         result = json.loads(reply.body)
         return Decision(result, _record(reply), result["package_id"])

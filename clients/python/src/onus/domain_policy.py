@@ -102,7 +102,11 @@ def decide(
     return {
         "decision": decision,
         "outcome_class": _OUTCOME_CLASSES[decision],
-        "evidence": {"decision": evidence, "claims": learned, **({} if skipped is None else {"skipped": parts})},
+        "evidence": {
+            "decision": evidence,
+            "claims": learned,
+            **({} if skipped is None else {"skipped": parts}),
+        },
         "authority": authority,
         "reasons": reasons,
         "computed_facts": computed,
@@ -183,7 +187,9 @@ class _Policy:
 
     def dispose_skipped(self, part: Mapping[str, Any]) -> dict[str, Any]:
         on_text = (rule for rule in self.rules if rule.summary["type"] == "text_contains")
-        matched = [dict(rule.summary) for rule in on_text if rule.matches({"claim": part["text"]}, _Names({}))]
+        matched = [
+            dict(rule.summary) for rule in on_text if rule.matches({"claim": part["text"]}, _Names({}))
+        ]
         return {**part, "matched_rules": matched}
 
     def compute(self, action: str, facts_input: Mapping[str, Any] | None) -> list[dict[str, Any]]:
@@ -325,7 +331,10 @@ class _Authority:
         rule, named = self.rules.get(action), _json(action)
         near = [listed for listed in sorted(self.rules) if _bare_action(listed) == _bare_action(action)]
         if rule is None and near:
-            rule, detail = self.rules[near[0]], f"the action {named} differs only in form from {_json(near[0])}"
+            rule, detail = (
+                self.rules[near[0]],
+                f"the action {named} differs only in form from {_json(near[0])}",
+            )
             return {"decision": "DENY", "rule": rule.id, "reason": rule.reason, "detail": detail}
         if rule is None:
             detail = f"no rule covers the action {named}"
@@ -570,7 +579,9 @@ def _unrolled(corners: list[_Point], node: _Node) -> list[_Point]:
         turns += turn
     longitudes = [float(corner.lon) for corner in unrolled] or [0.0]
     if turns or max(longitudes) - min(longitudes) > 360:
-        raise node.fault("the polygon goes right round the world, so either side could be its inside; split it in two")
+        raise node.fault(
+            "the polygon goes right round the world, so either side could be its inside; split it in two"
+        )
     return unrolled
 
 
@@ -730,7 +741,7 @@ def _folded(text: str) -> str:
 def _spaced(text: str) -> str:
     shown = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
     folded = unicodedata.normalize("NFKC", "".join(letter.lower() for letter in shown.upper()))
-    return " ".join(_WORD.findall(folded))
+    return " ".join(_WORD.findall(folded.replace("i\u0307", "i")))
 
 
 def _bare(text: str) -> str:

@@ -59,15 +59,8 @@ impl Run<'_> {
             };
             let at_work = |guard: Guard| {
                 let domain = kernel.hosted(&guard.domain).inspect_err(failed).ok();
-                let is_given = domain
-                    .as_ref()
-                    .and_then(|it| it.stored_name())
-                    .is_some_and(|name| caller.domains.has(name));
-                Guarding {
-                    is_callers: is_given || caller.grant.guard.as_ref() == Some(&guard),
-                    guard,
-                    domain,
-                }
+                let name = domain.as_ref().and_then(|it| it.stored_name());
+                Guarding { is_callers: name.is_some_and(|name| caller.domains.has(name)), guard, domain }
             };
             let guards: Vec<_> = guards.into_iter().map(at_work).collect();
             kernel.guard_answer(caller.principal, &guards, text, turn, failed)

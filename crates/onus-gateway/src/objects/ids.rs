@@ -32,7 +32,8 @@ const REFERENCES: [&str; 13] = [
 /// Members whose object has an id in `id`.
 const HOLDING: [&str; 4] = ["conversation", "container", "prompt", "audio"];
 /// Members that hold a user's own JSON, which no provider takes for a reference.
-const DATA: [&str; 9] = [
+const DATA: [&str; 10] = [
+    "attributes",
     "input",
     "arguments",
     "parameters",
@@ -75,6 +76,8 @@ pub(crate) struct Named {
     pub(super) needed: BTreeSet<String>,
     /// These only label an item whose content is there.
     pub(super) labels: BTreeSet<String>,
+    /// These label content that only its own provider can decrypt.
+    pub(super) sealed: BTreeSet<String>,
 }
 
 impl Named {
@@ -100,7 +103,14 @@ impl Named {
             && members.iter().any(|(name, json)| {
                 ["content", "arguments", "input", "output"].contains(&name.as_str()) && *json != b"null"
             });
-        if is_whole { &mut self.labels } else { &mut self.needed }.extend(strings_of(&members, "id"));
+        let is_sealed = kinds == ["reasoning"]
+            && strings_of(&members, "encrypted_content").iter().any(|it| !it.is_empty());
+        let ids = match is_whole {
+            true => &mut self.labels,
+            false if is_sealed => &mut self.sealed,
+            false => &mut self.needed,
+        };
+        ids.extend(strings_of(&members, "id"));
         members.iter().for_each(|(name, json)| self.member(name, json, DEPTH));
     }
 
@@ -115,6 +125,10 @@ impl Named {
         let members = members(json);
         if HOLDING.contains(&name) {
             self.needed.extend(strings_of(&members, "id"));
+        }
+        // The caller names a prompt's variables, and each may hold a file.
+        if name == "variables" {
+            return members.iter().for_each(|(_, json)| self.member("", json, depth - 1));
         }
         // Anthropic's own skills are everyone's.
         let is_public = |name: &str| name == "skill_id" && strings_of(&members, "type") == ["anthropic"];

@@ -39,16 +39,20 @@ pub fn give_object(
 impl Held {
     /// Refuses a request that names what is not `account`'s, exactly as if there were no such thing.
     ///
-    /// A message or a call that carries its own content needs no id, and loses one that is not the caller's.
+    /// A message or a call that carries its own content needs no id. It keeps the caller's own only where the
+    /// request must go to that provider anyway.
     pub(crate) async fn of(request: &mut Request, account: &str, ledger: &Ledger) -> Result<Self, Refusal> {
-        let ids::Named { needed, labels } = std::mem::take(&mut request.objects);
-        if needed.len() + labels.len() > MAX_OBJECTS {
+        let ids::Named { mut needed, mut labels, sealed } = std::mem::take(&mut request.objects);
+        if needed.len() + labels.len() + sealed.len() > MAX_OBJECTS {
             return Err(Refusal::bad_request(format!(
                 "a request names at most {MAX_OBJECTS} stored objects"
             )));
         }
         let holder =
             async |id: &str| HOLDERS.latest(ledger, &key(account, id)).await.map_err(KernelError::from);
+        for id in sealed {
+            if holder(&id).await?.is_some() { &mut needed } else { &mut labels }.insert(id);
+        }
         let mut provider = None;
         for id in &needed {
             let found = holder(id).await?.ok_or_else(unknown)?;

@@ -9,6 +9,7 @@ use std::{
 use onus_json::{Digest, Node, package_form};
 use onus_ledger::Masker;
 use onus_reader::ModelFiles;
+use onus_rules::Policy;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -96,7 +97,8 @@ pub(crate) fn load(folder: &Path, origin: Origin, masker: &Masker) -> Result<Dom
     let Manifest { name, policy: captured, substrate: frozen } = Manifest::check(folder)?;
     let path = |name| folder.join(name);
     let document = Document::json(&path(POLICY), read_text(&path(POLICY), Document::MAX_BYTES)?)?;
-    let policy = document.policy(masker)?;
+    // It was checked when it was frozen, and must open whatever is refused since.
+    let policy = document.read(|root| Policy::stored(root.value()))?;
     let bytes = fs::read(path(KNOWLEDGE)).map_err(FileFault::of(&path(KNOWLEDGE)))?;
     let knowledge = Knowledge::from_bytes(&bytes).map_err(FileFault::of(&path(KNOWLEDGE)))?;
     let reader = frozen.reader.as_ref().map(|reader| {

@@ -50,7 +50,7 @@ static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let label = format!(
-        r#"\b(?:{NAME})(?:[ _-]?(?:number|num|no\.?|id|card))?\\?["']?(?: is| was)?[ \t:#=]*\\?["']?"#
+        r#"\b(?:{NAME})(?:[ _-]?(?:number|num|no\.?|id|card))?\\?["']?(?:(?: (?:of|for)(?: [a-z]+){{1,3}}?)? (?:is|was))?[ \t:#=(]*\\?["']?"#
     );
     pattern(&format!(r"(?i-u:{label})((?-u:[A-Z]{{0,5}} ?\d(?:[ .-]?\d){{5,17}}(?: ?[A-Z]\b|[A-Z\d]*\b)))"))
 });
@@ -62,7 +62,10 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         let symbols: Vec<_> = id.as_str().bytes().filter(u8::is_ascii_alphanumeric).collect();
         (is_valid(&symbols) && !is_something_else(text, id.range())).then(|| id.range())
     });
-    shaped.chain(NAMED.captures_iter(text).filter_map(|found| Some(found.get(1)?.range()))).collect()
+    static DATE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\A ?(?:19|20)[0-9]{2}-(?:(?:19|20)[0-9]{2}|[01][0-9]-[0-3][0-9])\z"));
+    let named = NAMED.captures_iter(text).filter_map(|found| found.get(1));
+    shaped.chain(named.filter(|id| !DATE.is_match(id.as_str())).map(|id| id.range())).collect()
 }
 
 /// Whether the string `value` of a JSON member called `name` is an identifier.
@@ -75,7 +78,7 @@ pub(super) fn is_member(name: &str, value: &str) -> bool {
 fn is_something_else(text: &str, range: Range<usize>) -> bool {
     static ORDER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u:\b(?:order|invoice|ticket|part|sku|ref|reference|tracking|serial)(?:[ _]?(?:number|no\.?|id))?(?: is)?[ :#="]*|[[:alnum:]]-)\z"#,
+            r#"(?i-u:\b(?:order|po|invoice|ticket|part|sku|ref|reference[ _]?(?:number|no\.?|id)|tracking|serial)(?:[ _]?(?:number|no\.?|id))?(?: is)?[ :#="]*|[[:alnum:]]-)\z"#,
         )
     });
     let before = text.get(text.floor_char_boundary(range.start.saturating_sub(32))..range.start);

@@ -145,6 +145,9 @@ fn a_secret_that_a_sentence_tells_is_masked_and_a_remark_about_one_is_not() {
         ("The password for the admin account is §.", "Tr0ub4dor&3"),
         ("I changed the passphrase to \"§\" today", "correct horse"),
         ("Your PIN is §.", "4821"),
+        ("Use the password § to log in.", "hunter2"),
+        ("§ is my password", "hunter2"),
+        ("My pw is § and I forgot it.", "hunter"),
         ("the API key is now §", "a81bc77f09"),
     ] {
         assert_eq!(masked(&told.replace('§', secret)), told.replace('§', "[masked:secret]"));
@@ -156,6 +159,8 @@ fn a_secret_that_a_sentence_tells_is_masked_and_a_remark_about_one_is_not() {
         "A password is 12 characters long, and the key is 256-bit.",
         "Your password is case-sensitive.",
         "Send the password to IT.",
+        "Add your API key to config.yaml, and never send the API key to GitHub.",
+        "The reset pin is GPIO4.",
         "The API key is stored in the vault.",
     ] {
         assert_eq!(masked(remark), remark);
@@ -167,6 +172,9 @@ fn national_identifiers_are_masked_and_other_numbers_are_not() {
     for (place, id) in [
         ("Hers is §.", "078-05-1120"),
         ("SSN: §", "078051120"),
+        ("SSN (§)", "078051120"),
+        ("The SSN of Ada is §", "078051120"),
+        ("For reference: §", "078-05-1120"),
         ("my social security number is §, thanks", "078 05 1120"),
         ("NI §", "AB 12 34 56 C"),
         ("(§)", "12345678Z"),
@@ -182,6 +190,7 @@ fn national_identifiers_are_masked_and_other_numbers_are_not() {
     }
     for other in [
         "Order 112-45-6789 and order #078051120 came on 2026-01-15T10:22:31Z.",
+        "The NHS 2023-2024 budget, passport 2024-05-01, PO 123-45-6789",
         "Call 415-555-0132 about 112-4455667-1234567.",
         "123e4567-e89b-12d3-a456-426614174000 INV-123-45-6789 12345678A",
         "A passport costs 130 dollars, and sin 1234567 is small.",

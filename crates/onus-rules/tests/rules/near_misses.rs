@@ -30,6 +30,7 @@ fn a_near_miss_holds_for_neither_set_function_and_the_reason_names_the_listed_va
     let list = json!(["Iran", "1001", 7, "Côte d'Ivoire"]);
     for (input, listed) in [
         (json!("iran"), "\"Iran\""),
+        (json!("İRAN"), "\"Iran\""),
         (json!("Iran "), "\"Iran\""),
         (json!("I\u{200b}r\u{a0}an"), "\"Iran\""),
         (json!("Ｉｒａｎ"), "\"Iran\""),

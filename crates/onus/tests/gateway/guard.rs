@@ -15,7 +15,7 @@ pub(crate) const DENIED: &str = "Treasury funds Brightwater Capital.";
 pub(crate) fn guarded(options: &str) -> (Rig, Client) {
     let rig = Rig::new();
     rig.sandbox.run("domain put payments payments").exits(0);
-    let client = rig.granted("guarded", &format!("--guard payments {options}"));
+    let client = rig.granted("guarded", &format!("--guard payments --domain payments {options}"));
     (rig, client)
 }
 

@@ -124,6 +124,32 @@ fn a_users_own_data_names_no_object_and_wins_none() {
 }
 
 #[test]
+fn a_variables_name_neither_hides_a_file_nor_makes_one() {
+    let rig = Rig::new();
+    rig.providers.script("alpha", [Answer::json(200, &response())]);
+    rig.client.post(RESPONSES, &json!({"input": "Hello"})).json(200);
+    let with = |variables: Value| {
+        rig.client
+            .post(RESPONSES, &json!({"input": "a", "prompt": {"id": "resp_1", "variables": variables}}))
+            .status
+    };
+
+    assert_eq!(with(json!({"input": {"type": "input_file", "file_id": "file_9"}})), 404);
+    assert_eq!(with(json!({"conversation": "hello there"})), 200);
+}
+
+#[test]
+fn reasoning_that_carries_its_own_content_loses_an_id_that_is_not_the_callers() {
+    let rig = Rig::new();
+    rig.providers.script("alpha", [Answer::json(200, &response())]);
+    let body = json!({"input": [{"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAA"}]});
+    for is_own in [false, true] {
+        rig.client.post(RESPONSES, &body).json(200);
+        assert_eq!(rig.providers.last("alpha").body.contains("rs_1"), is_own);
+    }
+}
+
+#[test]
 fn a_streams_id_goes_only_to_the_provider_that_holds_it() {
     let rig = Rig::with(SECOND_ROUTE);
     let events = [
