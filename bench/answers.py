@@ -27,7 +27,9 @@ PAGES = (200, 2000)
 LINES_A_PAGE = 48
 ROUNDS = 3
 ANSWERS = 100
-PEER = "import sys, pypdf; print(sum(len(page.extract_text()) for page in pypdf.PdfReader(sys.argv[1]).pages))"
+PEER = (
+    "import sys, pypdf; print(sum(len(page.extract_text()) for page in pypdf.PdfReader(sys.argv[1]).pages))"
+)
 
 Row = dict[str, Any]
 
@@ -74,7 +76,9 @@ def time_answers(onus: Path, rows: list[Row], folder: Path) -> None:
         seconds[name].append(time.perf_counter() - start)
     for name, taken in seconds.items():
         deciles = statistics.quantiles(taken, n=10)
-        print(f"an answer from a cold start, with {name}: median {deciles[4]:.2f} s, 90% in {deciles[8]:.2f} s")
+        print(
+            f"an answer from a cold start, with {name}: median {deciles[4]:.2f} s, 90% in {deciles[8]:.2f} s"
+        )
 
 
 def main() -> None:

@@ -73,12 +73,16 @@ def is_vetoed(row: Row) -> bool:
 
 def read(rows: list[Row], program: Path, reader: str, cache: Path) -> Readings:
     """The logits of each pair in a text that nothing vetoes."""
-    known: Readings = {(row[0], row[1]): row[2] for row in map(json.loads, cache.open())} if cache.exists() else {}
+    known: Readings = (
+        {(row[0], row[1]): row[2] for row in map(json.loads, cache.open())} if cache.exists() else {}
+    )
     weighings = (one for row in rows if not is_vetoed(row) for claim in row["weighings"] for one in claim)
     pairs = sorted({(one["passage"], one["claim"]) for one in weighings if one["regime"]} - known.keys())
     if pairs:
         print(f"reading {len(pairs)} pairs", flush=True)
-        done = subprocess.run([program, reader], input=json.dumps(pairs).encode(), capture_output=True, check=True)
+        done = subprocess.run(
+            [program, reader], input=json.dumps(pairs).encode(), capture_output=True, check=True
+        )
         known.update(zip(pairs, json.loads(done.stdout.splitlines()[1])["logits"], strict=True))
         cache.write_text("".join(json.dumps([*pair, logits]) + "\n" for pair, logits in known.items()))
     return known
@@ -107,24 +111,29 @@ def text_of(row: Row, readings: Readings | None) -> Text:
         marked = any(fault["start"] < end and fault["end"] > start for fault in row.get("faults", []))
         for one in (one for one in weighings if one["regime"]):
             reading = heard(readings[one["passage"], one["claim"]]) if readings else {}
-            clauses.append(Clause(one["regime"], one["features"] | reading, marked or (kind == "claims" and faulty)))
+            clauses.append(
+                Clause(one["regime"], one["features"] | reading, marked or (kind == "claims" and faulty))
+            )
     # Texts about one source fall in one fold.
     fold = hashlib.sha256(row["sources"][0].encode()).digest()[1] % FOLDS
     return Text(kind, fold, faulty, is_vetoed(row), clauses)
 
 
 def regress(clauses: list[Clause]) -> Weights:
-    """One logistic regression. Each regime's weights are the shared ones, and a penalised change of its own."""
+    """One logistic regression. Each regime has the shared weights, and a penalised change of them."""
     names = sorted(set(clauses[0].features) - {"constant"})
     own = [(regime, name) for regime in REGIMES for name in clauses[0].features]
     inputs = np.array(
         [
-            [one.features[name] for name in names] + [one.features[name] * (one.regime == regime) for regime, name in own]
+            [one.features[name] for name in names]
+            + [one.features[name] * (one.regime == regime) for regime, name in own]
             for one in clauses
         ]
     )
     spread = inputs.std(axis=0) + 1e-9
-    fitted = LogisticRegression(C=PENALTY, max_iter=1000).fit(inputs / spread, [not one.faulty for one in clauses])
+    fitted = LogisticRegression(C=PENALTY, max_iter=1000).fit(
+        inputs / spread, [not one.faulty for one in clauses]
+    )
     found = (fitted.coef_[0] / spread).tolist()
     shared = dict(zip(names, found, strict=False)) | {"constant": float(fitted.intercept_[0])}
     weights = {regime: dict(shared) for regime in REGIMES}
@@ -134,12 +143,16 @@ def regress(clauses: list[Clause]) -> Weights:
 
 
 def weakest(text: Text, weights: Weights) -> float:
-    sums = (sum(weights[one.regime][name] * value for name, value in one.features.items()) for one in text.clauses)
+    sums = (
+        sum(weights[one.regime][name] * value for name, value in one.features.items()) for one in text.clauses
+    )
     return -np.inf if text.vetoed else min(sums, default=np.inf)
 
 
 def shifted(weights: Weights, regimes: tuple[str, ...], by: float) -> Weights:
-    return {name: own | {"constant": own["constant"] - by * (name in regimes)} for name, own in weights.items()}
+    return {
+        name: own | {"constant": own["constant"] - by * (name in regimes)} for name, own in weights.items()
+    }
 
 
 def holding(texts: list[Text], weights: Weights, kind: str, regimes: tuple[str, ...]) -> Weights:
@@ -155,8 +168,10 @@ def holding(texts: list[Text], weights: Weights, kind: str, regimes: tuple[str, 
 
 
 def precise(texts: list[Text], weights: Weights) -> float:
-    """The lowest sum at which the short claims keep their precision, with no more false ones than it needs."""
-    ranked = sorted(((weakest(text, weights), text.faulty) for text in texts if text.kind == "claims"), reverse=True)
+    """The lowest sum at which the short claims keep their precision."""
+    ranked = sorted(
+        ((weakest(text, weights), text.faulty) for text in texts if text.kind == "claims"), reverse=True
+    )
     false = np.cumsum([faulty for _, faulty in ranked])
     last = max(at for at in range(len(ranked)) if false[at] <= (1 - PRECISION) * (at + 1))
     return float(ranked[last][0])
@@ -182,8 +197,10 @@ def report(texts: list[Text], has_reader: bool) -> None:
     top = 1000 if has_reader else 500
     models = [fit([text for text in texts if text.fold != fold], has_reader) for fold in range(FOLDS)]
     scored = [(text, support(weakest(text, models[text.fold]), top)) for text in texts]
-    print("| min_support | prose held | prose passed | records held | records passed | F1 | precision | recall |")
-    for threshold in range(top * 3 // 10, top * 7 // 10 + 1, top // 20) if has_reader else (150, 200, 250, 300, 500):
+    print("| min_support | prose held | passed | records held | passed | F1 | precision | recall |")
+    for threshold in (
+        range(top * 3 // 10, top * 7 // 10 + 1, top // 20) if has_reader else (150, 200, 250, 300, 500)
+    ):
 
         def held(kinds: tuple[str, ...], faulty: bool, least: int = threshold) -> list[bool]:
             return [score < least for text, score in scored if text.kind in kinds and text.faulty == faulty]
@@ -217,7 +234,9 @@ def main() -> None:
         print(f"\n{name}, out of fold")
         report(texts, known is not None)
         weights = fit(texts, known is not None)
-        model[name] = {regime: {key: round(own[key], 4) for key in sorted(own)} for regime, own in weights.items()}
+        model[name] = {
+            regime: {key: round(own[key], 4) for key in sorted(own)} for regime, own in weights.items()
+        }
     if options.write:
         MODEL.write_text(json.dumps(model, indent=2) + "\n")
 

@@ -90,7 +90,11 @@ class Instance:
     @contextmanager
     def serve(self) -> Iterator[Server]:
         """With the default settings, but that requests are not logged."""
-        token = self.run("token", "create", "--name", "bench", "--role", "caller", "--any-domain", "--any-actor").output.decode().strip()
+        token = (
+            self.run("token", "create", "--name", "bench", "--role", "caller", "--any-domain", "--any-actor")
+            .output.decode()
+            .strip()
+        )
         port = free_port()
         command = ["onus", "serve", "--listen", f"127.0.0.1:{port}", "--log", "warn"]
         command += ["--writes-per-minute", "100000000"]

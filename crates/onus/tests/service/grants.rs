@@ -154,10 +154,10 @@ fn a_tokens_own_limit_counts_its_decisions_on_every_replica() {
 #[test]
 fn a_replay_counts_for_the_size_of_its_package() {
     let running = Running::with("--writes-per-minute 3");
-    let request = serde_json::json!({"text": "Treasury funds HHS. ".repeat(900)});
-    let package = running.client("admin").post("/api/domains/payments/evaluate", &request).json(200);
-    let (other, id) = (running.client("admin"), package["id"].as_str().unwrap());
-    let replay = || other.post(&format!("/api/evidence-packages/{id}/replay"), &serde_json::json!({})).status;
+    let request = json!({"text": "Treasury funds HHS. ".repeat(900), "sources": ["Treasury funds HHS."]});
+    let package = running.client("admin").post("/api/evaluate", &request).json(200);
+    let (other, id) = (running.client("admin"), package["package_id"].as_str().unwrap());
+    let replay = || other.send("POST", &format!("/api/evidence-packages/{id}/replay"), "").unwrap().status;
 
     assert_eq!([replay(), replay()], [200, 429]);
 }
