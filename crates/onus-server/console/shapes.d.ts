@@ -192,7 +192,14 @@ interface CallOutcome {
     status?: number;
     backoff_ms: number;
     elapsed_ms: number;
-    usage?: { input: number; cache_read: number; cache_write: number; cache_write_1h?: number; output: number; estimated?: boolean };
+    usage?: {
+      input: number;
+      cache_read: number;
+      cache_write: number;
+      cache_write_1h?: number;
+      output: number;
+      estimated?: boolean;
+    };
   }[];
 }
 interface Ranking {

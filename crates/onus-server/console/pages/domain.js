@@ -114,7 +114,10 @@ function factsForm(target) {
     const { facts } = await get(withQuery(`${target}/facts`, { entity: entity.value }));
     return capped(facts, [
       ["Read as", (it) => it.statement, "lead"],
-      ["Source", ({ source }) => [source.sentence, hint(`${source.file}, ${source.place ?? `line ${source.line}`}`)]],
+      [
+        "Source",
+        ({ source }) => [source.sentence, hint(`${source.file}, ${source.place ?? `line ${source.line}`}`)],
+      ],
     ]);
   });
 }
@@ -150,7 +153,11 @@ function uploadForm(target, refresh) {
 
 /** @param {string} name */
 const placeOf = (name) =>
-  (/(\.toml|^curriculum\.jsonl|^policy\.json)$/i.test(name) ? "" : /\.(csv|xlsx)$/i.test(name) ? "facts/" : "corpus/") + name;
+  (/(\.toml|^curriculum\.jsonl|^policy\.json)$/i.test(name)
+    ? ""
+    : /\.(csv|xlsx)$/i.test(name)
+      ? "facts/"
+      : "corpus/") + name;
 
 /** @param {File} file */
 async function contentOf(file) {

@@ -104,7 +104,11 @@ function dashboard(overview, anchors, routing) {
       figure("Decisions", count(decisions), `${count(total(intervals, "routed"))} of them routes`),
       figure("Sent to review", count(review), share(review)),
       figure("Denied", count(deny), share(deny)),
-      figure(uses.some((it) => it.unpriced) ? "Spend, at least" : "Spend", dollars(spent), `${plural(served, "call")} served`),
+      figure(
+        uses.some((it) => it.unpriced) ? "Spend, at least" : "Spend",
+        dollars(spent),
+        `${plural(served, "call")} served`,
+      ),
     ),
     h(
       "div",
