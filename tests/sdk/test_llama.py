@@ -75,6 +75,7 @@ def settings():
         yield "".join(
             f'[providers.{name}]\nkind = "{kind}"\nbase_url = "{url}"\n'
             f'[[routes]]\nprovider = "{name}"\nfamily = "smol"\nprice_in = {price}\nprice_out = {price}\n'
+            f"price_cache_read = {price}\n"
             f'supports = ["json_mode"]\nendpoints = {json.dumps(endpoints)}\n'
             for price, (name, kind, url, endpoints) in enumerate(routes, 1)
         )

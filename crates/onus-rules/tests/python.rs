@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::thread;
 
-use onus_claims::{DemotionReason, Finding};
+use onus_claims::{Checked, DemotionReason, Finding, Skipped};
 use onus_rules::{Names, Policy, Proposal, SEMANTICS_VERSION};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,9 +16,9 @@ import json, sys
 from domain_policy import *
 
 for line in sys.stdin.buffer:
-    policy, claims, action, actor, facts, names = json.loads(line)
+    policy, claims, action, actor, facts, names, skipped = json.loads(line)
     try:
-        decision = decide(policy, claims, action, actor, facts, names)
+        decision = decide(policy, claims, action, actor, facts, names, skipped)
         assert decision["computed_facts"] == recompute_computed_facts(policy, action, facts)
         print(json.dumps({"version": SEMANTICS_VERSION, "hash": policy_hash(policy), "decided": decision}))
     except Fault as fault:
@@ -65,15 +65,15 @@ fn assert_varied(answers: &str) {
 }
 
 fn decide(case: &str) -> Value {
-    type Case = (Value, Vec<Finding>, String, Option<String>, Option<Value>, Names);
-    let (document, findings, action, actor, facts, names) =
+    type Case = (Value, Vec<Finding>, String, Option<String>, Option<Value>, Names, Option<Vec<Skipped>>);
+    let (document, claims, action, actor, facts, names, skipped) =
         Case::deserialize(onus_json::parse(case).unwrap()).unwrap();
     let proposal = Proposal { action: &action, actor: actor.as_deref(), facts_input: facts.as_ref() };
     match Policy::read(&document) {
         Ok(policy) => json!({
             "version": SEMANTICS_VERSION,
             "hash": policy.hash(),
-            "decided": policy.decide(findings.into(), &names, &proposal),
+            "decided": policy.decide(Checked { claims, skipped }, &names, &proposal),
         }),
         Err(fault) => json!({"refused": fault.path.to_string()}),
     }
@@ -127,7 +127,17 @@ impl Dice {
         }
         let aliases = json!({"entities": {"boat": "ferry"}, "relations": {"stops at": "serve"}});
         let names = self.pick(&[aliases, json!({})]);
-        json!([policy, self.list(0, 2, Self::finding), self.pick(ACTIONS), self.maybe(ACTORS), facts, names])
+        let part = |dice: &mut Self| json!({"text": dice.pick(NAMES), "kind": "courtesy", "span": {"start": 0, "end": 1}});
+        let skipped = (self.below(3) > 0).then(|| self.list(0, 1, part));
+        json!([
+            policy,
+            self.list(0, 2, Self::finding),
+            self.pick(ACTIONS),
+            self.maybe(ACTORS),
+            facts,
+            names,
+            skipped
+        ])
     }
 
     fn policy(&mut self, function: &str) -> Value {
@@ -142,6 +152,7 @@ impl Dice {
             "format": "earl-domain-policy/1",
             "name": self.maybe(NAMES),
             "dispositions": table,
+            "min_support": self.maybe(&[300, 700]),
             "rules": rules,
             "authority": {"default": self.maybe(&dispositions), "actions": actions},
             "data": {"A": self.data(function), "B": self.data(function), "RANGE": [self.number(), self.number()]},
@@ -211,6 +222,7 @@ impl Dice {
             "unaccounted": self.some(0, NAMES),
             "sources": [{"file": "corpus/a.md", "line": 1, "sentence": "A."}],
             "score": self.maybe(&[0.987_654_321]),
+            "support": self.maybe(&[0, 400, 600, 1000]),
         });
         json!(Finding::deserialize(finding).unwrap())
     }
@@ -234,7 +246,7 @@ impl Dice {
     /// On a grid of tenths, where points that look collinear are so only sometimes.
     fn point(&mut self) -> Value {
         json!([(); 2].map(|()| match self.below(200) {
-            0 => self.pick(&[90.0, -180.0, 180.5, 1e-100, 1e-101]),
+            0 => self.pick(&[90.0, -180.0, 170.0, -170.0, 180.5, 1e-100, 1e-101]),
             _ => self.below(5) as f64 / 10.0,
         }))
     }

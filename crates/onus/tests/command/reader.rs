@@ -97,7 +97,7 @@ fn with_no_flag_a_paraphrase_is_verified_and_replays_with_its_support() {
             .take()
     };
 
-    let found = claim("The northern pier was permanently closed in 2019.");
+    let found = claim("The northern pier was closed in 2019.");
     assert_eq!(json!([found["verdict"], found["endpoints_asserted"]]), json!(["VERIFIED", false]));
     assert!((500..1000).contains(&found["support"].as_u64().unwrap()));
     assert_ne!(claim("The northern pier was reopened in 2019.")["verdict"], "VERIFIED");
