@@ -168,19 +168,20 @@ def holding(texts: list[Text], weights: Weights, kind: str, regimes: tuple[str, 
 
 
 def precise(texts: list[Text], weights: Weights) -> float:
-    """The lowest sum at which the short claims keep their precision."""
+    """The lowest sum, of none below zero, at which the short claims keep their precision."""
     ranked = sorted(
         ((weakest(text, weights), text.faulty) for text in texts if text.kind == "claims"), reverse=True
     )
     false = np.cumsum([faulty for _, faulty in ranked])
-    last = max(at for at in range(len(ranked)) if false[at] <= (1 - PRECISION) * (at + 1))
-    return float(ranked[last][0])
+    allowed = sum(total >= 0 for total, _ in ranked)
+    last = max(at for at in range(allowed) if false[at] <= (1 - PRECISION) * (at + 1))
+    return 0.0 if last == allowed - 1 else float(ranked[last][0])
 
 
 def fit(texts: list[Text], has_reader: bool) -> Weights:
     weights = holding(texts, regress([one for text in texts for one in text.clauses]), "prose", REGIMES)
     if has_reader:
-        weights = shifted(weights, ("short", "restating"), max(precise(texts, weights), 0))
+        weights = shifted(weights, ("short", "restating"), precise(texts, weights))
         weights = holding(texts, weights, "prose", ("summing_up",))
     return holding(texts, weights, "records", ("record", "beside_record"))
 

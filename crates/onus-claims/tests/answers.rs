@@ -281,3 +281,11 @@ fn the_courtesies_of_a_support_desk_stop_no_answer() {
         assert!(passes(&[ORCHARD], None, text), "{text}");
     }
 }
+
+#[test]
+fn a_plural_in_capitals_is_no_name_and_degrees_take_their_scale() {
+    let store = ("store.md", "The cold store is kept at 38 degrees. Alder Farm sells screens.");
+    assert_eq!(checked(&[store], None, "Alder Farm sells TVs.").claims[0].verdict, Verdict::Uncertain);
+    assert!(escapes_vetoes(store, None, "The cold store is kept at 38°F."));
+    assert!(!escapes_vetoes(store, None, "The cold store is kept at 38 kg."));
+}

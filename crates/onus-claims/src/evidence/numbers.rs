@@ -63,7 +63,10 @@ impl Amount<'_> {
                 .is_some_and(|(stated, own)| stated.suggests(&own))
         };
         let is_comparable = stated.token.kind != Kind::Year || stated.quantity.1 == self.quantity.1;
-        let units_agree = self.unit().zip(stated.unit()).is_none_or(|(own, stated)| own == stated);
+        let units_agree = self.unit().zip(stated.unit()).is_none_or(|(own, stated)| {
+            // Sources say "58 degrees" where the scale is understood.
+            own == stated || stated.starts_with("degree") && own.starts_with('°')
+        });
         is_comparable && units_agree && stated.quantity.suggests(&self.quantity)
             || SCALES.iter().any(converts)
     }

@@ -74,8 +74,14 @@ impl Names {
                 || Classes::of(&lexicon::singular(&word.text)).meets(NO_ENTITY)
                 || self.has_in_any_spelling(word)
         };
+        // Nobody is called "TVs".
+        let is_abbreviated_noun = |word: &Token| {
+            let written = crate::text::spelled(&claim.text, std::slice::from_ref(word));
+            written.strip_suffix('s').is_some_and(|it| it.chars().all(char::is_uppercase))
+        };
         let is_ordinary = |word: &Token| {
             word.text.len() < 3
+                || is_abbreviated_noun(word)
                 || crate::question::opens_question(word)
                 || is_english(&word.text)
                 || lexicon::unit(&word.text).is_some()
