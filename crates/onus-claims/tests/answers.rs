@@ -289,3 +289,10 @@ fn a_plural_in_capitals_is_no_name_and_degrees_take_their_scale() {
     assert!(escapes_vetoes(store, None, "The cold store is kept at 38°F."));
     assert!(!escapes_vetoes(store, None, "The cold store is kept at 38 kg."));
 }
+
+#[test]
+fn a_claim_borrows_no_word_from_a_sentence_about_someone_else() {
+    let farms = ("farms.md", "Alder Farm is a small dairy near Oban. Birch Croft is an organic orchard.");
+    let claim = &checked(&[farms], None, "Alder Farm is a small organic dairy near Oban.").claims[0];
+    assert_eq!((claim.unaccounted.as_slice(), claim.sources.len()), (["organic".to_owned()].as_slice(), 1));
+}

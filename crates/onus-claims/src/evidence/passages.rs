@@ -7,6 +7,8 @@ use crate::check::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
 use crate::passage::{Form, Narrows, Passage, Value};
+use crate::phrase::Role;
+use crate::statement::Statement;
 use crate::terms;
 use crate::text::{Case, Token};
 
@@ -51,6 +53,8 @@ impl KnowledgeBase {
         let barred = ranked.first().copied().filter(|best| !setting.admits(*best));
         let ranked: Vec<_> = ranked.into_iter().filter(is_usable).take(RANKED).collect();
         let main = ranked.first().copied().or(barred)?;
+        let is_usable = |at: &usize| is_usable(at) && !self.is_about_another(*at, main, claim, &wanted);
+        let ranked: Vec<_> = ranked.into_iter().filter(is_usable).collect();
         let is_short = wanted.iter().filter(|it| !it.is_light).count() <= LONGEST_SHORT_CLAIM;
         let mut shown = self.with_antecedent(main);
         let mut is_single = true;
@@ -86,6 +90,24 @@ impl KnowledgeBase {
         let around = shown.iter().flat_map(|at| at.saturating_sub(NEARBY)..=at + NEARBY);
         let nearby = around.collect::<BTreeSet<_>>().into_iter().filter(is_usable).chain(ranked).collect();
         Some(Gathered { wanted, main, shown, is_single, nearby, barred })
+    }
+
+    /// Whether a brief claim about one name would borrow its words from a sentence about another.
+    fn is_about_another(&self, at: usize, main: usize, claim: &Claim, wanted: &[Wanted<'_>]) -> bool {
+        let subject = |statements: &[Statement]| {
+            let subject = statements.first()?.argument(&Role::Subject).filter(|it| it.is_name())?;
+            Some(subject.words.iter().map(|word| terms::stem(&word.text)).collect::<Vec<_>>())
+        };
+        let passage = self.passages.get(at).filter(|it| it.field().is_none() && at != main);
+        let Some((own, other)) =
+            subject(&claim.parse.statements).zip(passage.and_then(|it| subject(&it.statements)))
+        else {
+            return false;
+        };
+        let is_met = |term: &String| self.has_term(main, term) || wanted.iter().any(|it| it.term == *term);
+        wanted.iter().filter(|it| !it.is_light).count() <= 2 * LONGEST_SHORT_CLAIM
+            && !own.iter().any(|term| self.has_term(at, term))
+            && !other.iter().any(is_met)
     }
 
     fn wanted<'c>(&self, claim: &'c Claim) -> Vec<Wanted<'c>> {
