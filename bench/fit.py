@@ -206,8 +206,8 @@ def report(texts: list[Text], has_reader: bool) -> None:
         def held(kinds: tuple[str, ...], faulty: bool, least: int = threshold) -> list[bool]:
             return [score < least for text, score in scored if text.kind in kinds and text.faulty == faulty]
 
-        shares = [
-            share
+        shares: list[float] = [
+            float(share)
             for kind in ("prose", "records")
             for share in (np.mean(held((kind,), True)), 1 - np.mean(held((kind,), False)))
         ]
