@@ -34,8 +34,7 @@ pub struct KnowledgeBase {
 }
 
 /// One thing that the sources state.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Fact {
     /// The statement as the engine read it: active voice, base verb, canonical names.

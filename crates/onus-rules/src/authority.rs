@@ -12,8 +12,7 @@ use crate::{
 };
 
 /// The authority decision and the rule that gave it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct AuthorityResult {
     /// What authority alone says.
     pub decision: Disposition,

@@ -17,8 +17,7 @@ use crate::{
 };
 
 /// How a computed fact was computed: enough to compute it again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Provenance {
     /// The fact's id in the policy.
     pub id: String,

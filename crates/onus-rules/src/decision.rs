@@ -21,8 +21,7 @@ pub struct Proposal<'a> {
 }
 
 /// Whether an action may go ahead, and why.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Decision {
     /// The more severe of the evidence decision and the authority decision.
     pub decision: Disposition,
@@ -39,8 +38,7 @@ pub struct Decision {
 }
 
 /// What a decision means for the work that asked for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OutcomeClass {
     /// ALLOW.
@@ -52,8 +50,7 @@ pub enum OutcomeClass {
 }
 
 /// One thing that made a decision less than ALLOW.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Reason {
     /// What it called for.
     pub decision: Disposition,

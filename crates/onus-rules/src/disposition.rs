@@ -5,8 +5,7 @@ use onus_json::{Fault, Node, unknown};
 use serde::{Deserialize, Serialize};
 
 /// What is done about a claim or an action, ordered by severity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Disposition {
     /// It may go ahead.

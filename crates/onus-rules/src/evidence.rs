@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Disposition, Names, Policy, Provenance, rule::Rule};
 
 /// What a policy makes of a text's claims.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Evidence {
     /// The most severe disposition of any claim or skipped part; REVIEW where there is neither.
     pub decision: Disposition,
@@ -19,8 +18,7 @@ pub struct Evidence {
 }
 
 /// A part that asserts nothing, with the rules on text that match it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct SkippedResult {
     /// The part.
     #[serde(flatten)]
@@ -30,8 +28,7 @@ pub struct SkippedResult {
 }
 
 /// A claim with its verdict and its disposition.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ClaimResult {
     /// What the engine, or the computed fact, found.
     #[serde(flatten)]
@@ -46,8 +43,7 @@ pub struct ClaimResult {
 }
 
 /// Where a claim comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
     /// From the text, checked against the sources.
@@ -57,8 +53,7 @@ pub enum Class {
 }
 
 /// How a claim came by its disposition.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ClaimPolicy {
     /// The most severe of the default and the matched rules' actions.
     pub disposition: Disposition,
@@ -71,8 +66,7 @@ pub struct ClaimPolicy {
 }
 
 /// A rule that matched a claim.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct MatchedRule {
     /// Its id in the policy.
     pub id: String,
@@ -86,8 +80,7 @@ pub struct MatchedRule {
 }
 
 /// How many claims have each disposition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub struct Summary {
     /// The claims that are allowed.

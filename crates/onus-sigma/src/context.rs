@@ -39,8 +39,7 @@ pub struct ResponseFormat {
 }
 
 /// What a caller asks of a route.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default)]
 pub struct Requirements {
     /// Of these, `tools`, `vision`, `json_mode` and `seed` name capabilities; others are ignored.

@@ -11,8 +11,7 @@ const GAPS_SHOWN: usize = 10;
 const EXCERPT_CHARACTERS: usize = 80;
 
 /// What grounding read, and what it could not. It prints in a few lines, however large the sources are.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Report {
     /// How many sources there are.
@@ -30,8 +29,7 @@ pub struct Report {
 }
 
 /// A place in the sources that did not become facts in full.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Gap {
     /// The source's name.
@@ -45,8 +43,7 @@ pub struct Gap {
 }
 
 /// Why a place did not become facts in full.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GapReason {

@@ -23,14 +23,13 @@ pub struct Plan<'p> {
 }
 
 /// A route in the failover sequence.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[derive(Clone, Copy, Debug, Serialize, utoipa::ToSchema)]
 pub struct Ranked {
     /// Its index in the population.
     pub index: usize,
     /// In JSON, `"inf"`, `"-inf"` or `"nan"` where it is not finite.
     #[serde(serialize_with = "serialize_score")]
-    #[cfg_attr(feature = "openapi", schema(value_type = serde_json::Value))]
+    #[schema(value_type = serde_json::Value)]
     pub score: f64,
 }
 
