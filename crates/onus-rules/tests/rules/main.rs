@@ -5,6 +5,7 @@ mod computed_facts;
 mod decisions;
 mod documents;
 mod near_misses;
+mod python;
 
 use onus_rules::Policy;
 use serde_json::{Value, json};

@@ -1,13 +1,11 @@
 //! Verdicts on handbooks from unrelated fields, and on sentences that invite a misreading.
-#![cfg(test)]
-
-mod support;
 
 use std::fs;
 use std::path::Path;
 
 use onus_claims::{KnowledgeBase, Verdict};
-use support::grounded;
+
+use crate::grounded;
 
 /// The lines whose claim does not get the verdict that their first letter gives.
 fn failures<'a>(knowledge: &KnowledgeBase, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
@@ -61,7 +59,7 @@ fn an_engineering_handbook_needs_no_vocabulary() {
 
 #[test]
 fn each_construction_is_read_for_what_it_asserts() {
-    let cases = include_str!("grammar.txt").replace('\r', "");
+    let cases = include_str!("../grammar.txt").replace('\r', "");
     let failed = cases.split("\n\n").skip(1).flat_map(|case| {
         let mut lines = case.lines();
         failures(&grounded(&[("source.txt", lines.next().unwrap())], "").knowledge_base, lines)

@@ -1,14 +1,12 @@
 //! What the engine shows a reader, and when it takes the reader's word.
-#![cfg(test)]
-
-mod support;
 
 use std::sync::Mutex;
 
 use onus_claims::{
     CheckError, DemotionReason, Finding, Pair, Reader, ReaderError, Reading, Thresholds, Verdict,
 };
-use support::grounded;
+
+use crate::grounded;
 
 const YES: Reading = Reading { entailment: 0.99, contradiction: 0.0 };
 const NO: Reading = Reading { entailment: 0.0, contradiction: 0.99 };

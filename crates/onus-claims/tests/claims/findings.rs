@@ -1,10 +1,8 @@
 //! What a finding says besides its verdict, and what a vocabulary adds.
-#![cfg(test)]
-
-mod support;
 
 use onus_claims::{CheckError, DemotionReason, Finding, KnowledgeBase, MAX_CLAIMS, Verdict, Vocabulary};
-use support::grounded;
+
+use crate::grounded;
 
 const GUIDE: &str = "# Growers\n\nAlder Farm grows the Bramley and Cox varieties.\nIt does not grow pears.\n\
                      Birch Farm grows Gala. Birch Farm adjoins Alder Farm.\nAlder Farm is organic. Alder Farm is not organic.\n";

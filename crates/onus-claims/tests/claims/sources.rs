@@ -1,17 +1,15 @@
 //! Files as people save them, the report, and the stored form.
-#![cfg(test)]
-
-mod support;
 
 use std::cell::Cell;
 
 use onus_claims::{Format, GapReason, KnowledgeBase, Source, Verdict, Vocabulary, ground, ground_with};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use support::grounded;
 
-const FIRST: &str = include_str!("knowledge-base-1.json");
-const FROZEN: &str = include_str!("knowledge-base-2.json");
+use crate::grounded;
+
+const FIRST: &str = include_str!("../knowledge-base-1.json");
+const FROZEN: &str = include_str!("../knowledge-base-2.json");
 
 fn statements(name: &str, text: &str) -> Vec<String> {
     grounded(&[(name, text)], "").knowledge_base.facts(None).into_iter().map(|fact| fact.statement).collect()

@@ -1,5 +1,4 @@
 //! `domain_policy.py` gives the same JSON as this crate, on seeded random policies, findings and inputs.
-#![cfg(test)]
 
 use std::io::Write;
 use std::process::{Command, Stdio};

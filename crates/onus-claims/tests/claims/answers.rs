@@ -1,10 +1,8 @@
 //! Whole answers: their layout, what asserts nothing, the question, scope, citations and records.
-#![cfg(test)]
-
-mod support;
 
 use onus_claims::{Answer, Checked, DemotionReason, SkippedKind, Span, Verdict};
-use support::grounded;
+
+use crate::grounded;
 
 const TIERS: (&str, &str) = (
     "storage.md",
