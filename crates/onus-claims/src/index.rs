@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use crate::knowledge_base::KnowledgeBase;
 use crate::passage::Passage;
 use crate::phrase::{self, Argument, Phrase, Role, Word};
 use crate::statement::Statement;
@@ -60,12 +59,11 @@ impl Index {
     fn listed(&self, key: u64) -> &[(u32, u32)] {
         self.0.get(&key).map_or(&[], Vec::as_slice)
     }
-}
 
-impl KnowledgeBase {
     /// Every fact with the statement's verb, the given polarity and the words of `arguments`, and some others.
     pub(crate) fn candidates<'a, 's>(
         &'a self,
+        sentences: &'a [Passage],
         statement: &Statement,
         negated: bool,
         arguments: impl IntoIterator<Item = &'s Argument>,
@@ -75,26 +73,30 @@ impl KnowledgeBase {
             phrase.is_name() && !role.is_any(&["in"]) && !statement.is_copula()
         };
         let lists =
-            keys(statement, negated, arguments, matches_whole).into_iter().map(|key| self.index.listed(key));
-        self.at(lists.min_by_key(|list| list.len()).unwrap_or_default())
+            keys(statement, negated, arguments, matches_whole).into_iter().map(|key| self.listed(key));
+        at(sentences, lists.min_by_key(|list| list.len()).unwrap_or_default())
     }
 
     /// Every negative fact whose arguments are among the statement's, and some others.
-    pub(crate) fn denials(&self, statement: &Statement) -> impl Iterator<Item = Candidate<'_>> {
+    pub(crate) fn denials<'a>(
+        &'a self,
+        sentences: &'a [Passage],
+        statement: &Statement,
+    ) -> impl Iterator<Item = Candidate<'a>> {
         let (subject, mut keys) = (head(statement.argument(&Role::Subject)), Vec::new());
         for noun in statement.arguments.iter().map(|argument| head(Some(&argument.1))).chain([Cow::default()])
         {
             keys.extend([subject.as_ref(), ""].map(|subject| denial_key(statement, subject, &noun)));
         }
-        keys.into_iter().flat_map(|key| self.at(self.index.listed(key)))
+        keys.into_iter().flat_map(|key| at(sentences, self.listed(key)))
     }
+}
 
-    fn at<'a>(&'a self, places: &'a [(u32, u32)]) -> impl Iterator<Item = Candidate<'a>> {
-        places.iter().filter_map(|(sentence, statement)| {
-            let at = usize::try_from(*sentence).ok()?;
-            Some((at, self.passages.get(at)?.statements.get(usize::try_from(*statement).ok()?)?))
-        })
-    }
+fn at<'a>(sentences: &'a [Passage], places: &'a [(u32, u32)]) -> impl Iterator<Item = Candidate<'a>> {
+    places.iter().filter_map(|(sentence, statement)| {
+        let at = usize::try_from(*sentence).ok()?;
+        Some((at, sentences.get(at)?.statements.get(usize::try_from(*statement).ok()?)?))
+    })
 }
 
 fn keys<'s>(

@@ -6,15 +6,15 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use crate::evidence::Retriever;
 use crate::finding::Citation;
 use crate::index::Index;
 use crate::names::Names;
 use crate::passage::{Cover, Passage};
 use crate::phrase::{Phrase, Shape};
 use crate::relations::Relations;
+use crate::retriever::Retriever;
 use crate::statement::Statement;
-use crate::stored::{LoadError, Stored};
+use crate::stored::Stored;
 use crate::template::Template;
 use crate::text::Case;
 
@@ -51,11 +51,6 @@ impl KnowledgeBase {
     /// Versioned JSON, the same bytes for the same sources.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.stored.to_bytes()
-    }
-
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote in any release. The bytes need not be trusted.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
-        Ok(crate::ground::derive(Stored::from_bytes(bytes)?, &|_| {}).knowledge_base)
     }
 
     /// The canonical name for an entity's name or alias, in any case.

@@ -1,6 +1,7 @@
 //! Grounds sources into a knowledge base, and gives each claim of a text a verdict.
 //!
-//! Start at `check`: `answer` finds the claims, `logic` holds them to the facts, and `evidence` weighs the rest.
+//! Start at `check`: `answer` finds the claims, `claim` holds them to the facts, and `evidence` weighs the rest.
+//! `ground` makes those facts of the sources.
 //! The engine reads no file, clock or random number, and gives the same bits on every machine.
 //!
 //! ```
@@ -17,6 +18,7 @@
 
 mod answer;
 mod check;
+mod claim;
 mod evidence;
 mod finding;
 mod grammar;
@@ -32,6 +34,7 @@ mod quantity;
 mod question;
 mod reader;
 mod relations;
+mod retriever;
 mod source;
 mod statement;
 mod stored;

@@ -6,9 +6,8 @@ use onus_json::{Fault, Node};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Disposition, Proposal, Version, holds_mask, likeness,
-    policy::{optional_text, text, unique_by},
-    quoted,
+    Disposition, Version, holds_mask, likeness, quoted,
+    reading::{optional_text, text, unique_by},
 };
 
 /// The authority decision and the rule that gave it.
@@ -66,12 +65,12 @@ impl Authority {
 
     pub(crate) fn decide(
         &self,
-        proposal: &Proposal<'_>,
+        asked: &str,
+        actor: Option<&str>,
         allowed_claims: usize,
         version: Version,
     ) -> AuthorityResult {
-        let Proposal { action: asked, actor, .. } = proposal;
-        let (rule, action) = (self.by_action.get(*asked), quoted(asked));
+        let (rule, action) = (self.by_action.get(asked), quoted(asked));
         let Some(rule) = rule else {
             // Or another spelling of a guarded action would get the default.
             let bare = likeness::bare_action(asked);

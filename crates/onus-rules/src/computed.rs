@@ -12,8 +12,8 @@ use crate::{
     geometry::{Path, Point, Polygon},
     likeness,
     members::Member,
-    policy::{non_empty, optional_text, text},
     quoted,
+    reading::{non_empty, optional_text, text},
 };
 
 /// How a computed fact was computed: enough to compute it again.

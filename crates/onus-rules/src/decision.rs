@@ -4,10 +4,7 @@ use onus_claims::Checked;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    AuthorityResult, ClaimResult, Disposition, Evidence, MatchedRule, Names, Policy, SkippedResult,
-    evidence::most_severe,
-};
+use crate::{AuthorityResult, ClaimResult, Disposition, Evidence, MatchedRule, Names, Policy, SkippedResult};
 
 /// An action that someone wants to take.
 #[derive(Clone, Copy, Debug)]
@@ -75,24 +72,25 @@ impl Policy {
             .collect();
         let claims = || learned.iter().chain(&computed_facts);
 
+        let most_severe = claims().map(|claim| claim.policy.disposition).max().unwrap_or(Disposition::Review);
         let parts = || skipped.iter().flatten();
         // What asserts nothing is no evidence, so it can only raise the decision.
-        let evidence_decision = parts().map(SkippedResult::disposition).fold(most_severe(claims()), Ord::max);
+        let evidence_decision = parts().map(SkippedResult::disposition).fold(most_severe, Ord::max);
         let allowed = claims().filter(|claim| claim.policy.disposition == Disposition::Allow).count();
-        let authority = self.authority.decide(proposal, allowed, self.version);
+        let authority = self.authority.decide(proposal.action, proposal.actor, allowed, self.version);
         let decision = evidence_decision.max(authority.decision);
 
-        let no_claims = claims().next().is_none().then(|| Reason {
-            decision: Disposition::Review,
-            claim: None,
-            rule: None,
-            reason: "the text makes no claim".to_owned(),
-        });
+        let no_claims = claims()
+            .next()
+            .is_none()
+            .then(|| Reason::general(Disposition::Review, None, "the text makes no claim"));
+        let of_authority = (authority.decision != Disposition::Allow)
+            .then(|| Reason::general(authority.decision, authority.rule.clone(), &authority.detail));
         let reasons = claims()
             .flat_map(claim_reasons)
             .chain(parts().flat_map(|it| rule_reasons(&it.part.text, &it.matched_rules)))
             .chain(no_claims)
-            .chain(authority_reason(&authority))
+            .chain(of_authority)
             .collect();
         let outcome_class = match decision {
             Disposition::Allow => OutcomeClass::Result,
@@ -108,12 +106,14 @@ impl Decision {
     /// Denies the action, for a `reason` that the policy cannot see.
     pub fn deny(&mut self, reason: &str) {
         (self.decision, self.outcome_class) = (Disposition::Deny, OutcomeClass::Refusal);
-        self.reasons.push(Reason {
-            decision: Disposition::Deny,
-            claim: None,
-            rule: None,
-            reason: reason.to_owned(),
-        });
+        self.reasons.push(Reason::general(Disposition::Deny, None, reason));
+    }
+}
+
+impl Reason {
+    /// One that concerns no claim.
+    fn general(decision: Disposition, rule: Option<String>, reason: &str) -> Self {
+        Self { decision, claim: None, rule, reason: reason.to_owned() }
     }
 }
 
@@ -138,15 +138,5 @@ fn rule_reasons(text: &str, rules: &[MatchedRule]) -> impl Iterator<Item = Reaso
         claim: Some(text.to_owned()),
         rule: Some(rule.id.clone()),
         reason: rule.reason.clone().unwrap_or_else(|| format!("a rule of type {} matched", rule.kind)),
-    })
-}
-
-fn authority_reason(authority: &AuthorityResult) -> Option<Reason> {
-    let AuthorityResult { decision, rule, detail, .. } = authority;
-    (*decision != Disposition::Allow).then(|| Reason {
-        decision: *decision,
-        claim: None,
-        rule: rule.clone(),
-        reason: detail.clone(),
     })
 }

@@ -3,7 +3,7 @@
 use onus_claims::{Checked, Finding, Skipped, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::{Disposition, Names, Policy, Provenance, rule::Rule};
+use crate::{Class, Disposition, MatchedRule, Names, Policy, Provenance};
 
 /// What a policy makes of a text's claims.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -42,16 +42,6 @@ pub struct ClaimResult {
     pub provenance: Option<Provenance>,
 }
 
-/// Where a claim comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Class {
-    /// From the text, checked against the sources.
-    Learned,
-    /// From the policy, computed from `facts_input`.
-    Computed,
-}
-
 /// How a claim came by its disposition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ClaimPolicy {
@@ -63,20 +53,6 @@ pub struct ClaimPolicy {
     pub default_disposition: Disposition,
     /// Every rule that matched, in the policy's order.
     pub matched_rules: Vec<MatchedRule>,
-}
-
-/// A rule that matched a claim.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct MatchedRule {
-    /// Its id in the policy.
-    pub id: String,
-    /// Its `type`.
-    #[serde(rename = "type")]
-    pub kind: String,
-    /// What it raises a claim to.
-    pub action: Disposition,
-    /// Its author's reason.
-    pub reason: Option<String>,
 }
 
 /// How many claims have each disposition.
@@ -97,7 +73,7 @@ impl Policy {
         let claims: Vec<_> = claims.into_iter().map(|finding| self.dispose(finding, None, names)).collect();
         let with_rules = |part: Skipped| {
             let matched = self.rules.iter().filter(|rule| rule.matches_text(&part.text));
-            SkippedResult { matched_rules: matched.map(MatchedRule::of).collect(), part }
+            SkippedResult { matched_rules: matched.map(|rule| rule.as_matched.clone()).collect(), part }
         };
         let skipped: Option<Vec<_>> = skipped.map(|parts| parts.into_iter().map(with_rules).collect());
         let dispositions = claims.iter().map(|claim| claim.policy.disposition);
@@ -114,17 +90,10 @@ impl Policy {
         let class = if provenance.is_some() { Class::Computed } else { Class::Learned };
         finding.hold_to(self.min_support);
         let engine_verdict = finding.verdict;
-        let default_disposition = self
-            .dispositions
-            .get(&engine_verdict)
-            .copied()
-            .unwrap_or(Disposition::default_for(engine_verdict));
-        let matched_rules: Vec<_> = self
-            .rules
-            .iter()
-            .filter(|rule| rule.matches(&finding, class, names))
-            .map(MatchedRule::of)
-            .collect();
+        let listed = self.dispositions.get(&engine_verdict).copied();
+        let default_disposition = listed.unwrap_or(Disposition::default_for(engine_verdict));
+        let matched = self.rules.iter().filter(|rule| rule.matches(&finding, class, names));
+        let matched_rules: Vec<_> = matched.map(|rule| rule.as_matched.clone()).collect();
         let disposition = matched_rules.iter().map(|rule| rule.action).fold(default_disposition, Ord::max);
         let policy = ClaimPolicy { disposition, engine_verdict, default_disposition, matched_rules };
         ClaimResult { finding, class, policy, provenance }
@@ -138,17 +107,6 @@ impl SkippedResult {
     }
 }
 
-impl MatchedRule {
-    fn of(rule: &Rule) -> Self {
-        Self {
-            id: rule.id.clone(),
-            kind: rule.kind.clone(),
-            action: rule.action,
-            reason: rule.reason.clone(),
-        }
-    }
-}
-
 impl Summary {
     /// Counts `claims`.
     pub fn of(claims: &[ClaimResult]) -> Self {
@@ -159,8 +117,4 @@ impl Summary {
             deny: count(Disposition::Deny),
         }
     }
-}
-
-pub(crate) fn most_severe<'a>(claims: impl IntoIterator<Item = &'a ClaimResult>) -> Disposition {
-    claims.into_iter().map(|claim| claim.policy.disposition).max().unwrap_or(Disposition::Review)
 }

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use onus_json::{Fault, Node};
 use robust::{Coord, orient2d};
 
-use crate::{Version, policy::non_empty};
+use crate::{Version, reading::non_empty};
 
 /// The orientation test is exact only while its products cannot underflow.
 const SMALLEST_COORDINATE: f64 = 1e-100;

@@ -2,6 +2,7 @@
 //!
 //! Everything here can only add severity. A verdict gives a claim its first [`Disposition`], rules
 //! raise it, the most severe claim gives the evidence decision, and authority raises that.
+//! Start at [`Policy::decide`], in `decision`. `policy` reads the document, and `rule` has the rule types.
 
 mod authority;
 mod computed;
@@ -13,15 +14,17 @@ mod likeness;
 mod members;
 mod names;
 mod policy;
+mod reading;
 mod rule;
 
 pub use authority::AuthorityResult;
 pub use computed::Provenance;
 pub use decision::{Decision, OutcomeClass, Proposal, Reason};
 pub use disposition::{Disposition, read_verdict};
-pub use evidence::{ClaimPolicy, ClaimResult, Class, Evidence, MatchedRule, SkippedResult, Summary};
+pub use evidence::{ClaimPolicy, ClaimResult, Evidence, SkippedResult, Summary};
 pub use names::Names;
 pub use policy::Policy;
+pub use rule::{Class, MatchedRule};
 
 /// Names the behaviour of this crate. It is raised by any change that can alter a result.
 pub const SEMANTICS_VERSION: &str = "onus-rules/2";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use onus_json::{Fault, Node};
 use serde::{Deserialize, Serialize};
 
-use crate::{Policy, policy::text};
+use crate::reading::text;
 
 /// The canonical names behind a policy's aliases and phrasings, where they differ.
 ///
@@ -19,35 +19,23 @@ pub struct Names {
     relations: BTreeMap<String, String>,
 }
 
-impl Policy {
-    /// Whether any rule names an entity or a relation.
-    pub fn has_names(&self) -> bool {
-        self.rules.iter().any(|rule| !rule.entities().is_empty())
-    }
-
-    /// Resolves the rules' names in a domain, and reports each entity that the domain does not know.
-    pub fn resolve_names(
-        &self,
-        entity: impl Fn(&str) -> Option<String>,
-        relation: impl Fn(&str) -> String,
-    ) -> (Names, Vec<Fault>) {
-        let (mut names, mut unknown) = (Names::default(), Vec::new());
-        for rule in &self.rules {
-            for name in rule.entities() {
-                match entity(&name.folded) {
-                    Some(canonical) => _ = names.entities.insert(name.folded.clone(), canonical),
-                    None => unknown.push(name.if_unknown.clone()),
-                }
-            }
-            names.relations.extend(rule.relation().map(|name| (name.folded.clone(), relation(&name.folded))));
-        }
-        names.entities.retain(|written, canonical| written != canonical);
-        names.relations.retain(|written, canonical| written != canonical);
-        (names, unknown)
-    }
-}
-
 impl Names {
+    /// Notes the canonical name that `entity` gives for `name`, or returns the warning for an unknown one.
+    pub(crate) fn resolve_entity(
+        &mut self,
+        name: &Name,
+        entity: impl Fn(&str) -> Option<String>,
+    ) -> Option<Fault> {
+        let Some(canonical) = entity(&name.folded) else { return Some(name.if_unknown.clone()) };
+        self.entities.extend((canonical != name.folded).then(|| (name.folded.clone(), canonical)));
+        None
+    }
+
+    pub(crate) fn resolve_relation(&mut self, name: &Name, relation: impl Fn(&str) -> String) {
+        let canonical = relation(&name.folded);
+        self.relations.extend((canonical != name.folded).then(|| (name.folded.clone(), canonical)));
+    }
+
     pub(crate) fn entity<'a>(&'a self, name: &'a Name) -> &'a str {
         self.entities.get(&name.folded).unwrap_or(&name.folded)
     }

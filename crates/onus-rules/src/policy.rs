@@ -1,16 +1,18 @@
 //! Reading and validating a policy document.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::OnceLock,
-};
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use onus_claims::{DEFAULT_THRESHOLD, FULL_SUPPORT, Verdict};
 use onus_json::{Digest, Fault, Node, package_form};
 use serde_json::{Value, json};
 
 use crate::{
-    Disposition, Version, authority::Authority, computed::ComputedFact, disposition::read_verdict, rule::Rule,
+    Disposition, Names, Version,
+    authority::Authority,
+    computed::ComputedFact,
+    read_verdict,
+    reading::{optional_text, unique_by},
+    rule::Rule,
 };
 
 const FORMAT: &str = "earl-domain-policy/1";
@@ -113,6 +115,24 @@ impl Policy {
         self.hash
     }
 
+    /// Whether any rule names an entity or a relation.
+    pub fn has_names(&self) -> bool {
+        self.rules.iter().any(|rule| !rule.entities().is_empty())
+    }
+
+    /// Resolves the rules' names in a domain, and reports each entity that the domain does not know.
+    pub fn resolve_names(
+        &self,
+        entity: impl Fn(&str) -> Option<String>,
+        relation: impl Fn(&str) -> String,
+    ) -> (Names, Vec<Fault>) {
+        let mut names = Names::default();
+        self.rules.iter().filter_map(Rule::relation).for_each(|name| names.resolve_relation(name, &relation));
+        let entities = self.rules.iter().flat_map(Rule::entities);
+        let unknown = entities.filter_map(|name| names.resolve_entity(name, &entity)).collect();
+        (names, unknown)
+    }
+
     /// What is valid, and obeyed, but probably not meant.
     pub fn warnings(&self) -> &[Fault] {
         &self.warnings
@@ -144,45 +164,4 @@ fn read_dispositions(
         }
     }
     Ok(dispositions)
-}
-
-/// Reads the optional list `name`, whose items must each have a `key` that no other has.
-pub(crate) fn unique_by<T>(
-    parent: &Node<'_>,
-    name: &str,
-    key: &str,
-    mut read: impl FnMut(&Node<'_>) -> Result<T, Fault>,
-) -> Result<Vec<T>, Fault> {
-    let Some(list) = parent.optional(name) else { return Ok(Vec::new()) };
-    let mut seen = BTreeSet::new();
-    list.list(|item| {
-        let (read, key) = (read(item)?, item.required(key)?);
-        if seen.insert(text(&key)?) {
-            Ok(read)
-        } else {
-            Err(key.fault(format!("{} is used twice", key.value())))
-        }
-    })
-}
-
-/// A string that says something.
-pub(crate) fn text(node: &Node<'_>) -> Result<String, Fault> {
-    match node.string()? {
-        blank if blank.trim().is_empty() => Err(node.fault("this must not be empty")),
-        text => Ok(text.to_owned()),
-    }
-}
-
-pub(crate) fn optional_text(parent: &Node<'_>, key: &str) -> Result<Option<String>, Fault> {
-    parent.optional(key).map(|node| node.string().map(str::to_owned)).transpose()
-}
-
-/// A list that must hold something, since an empty one could never match.
-pub(crate) fn non_empty<T>(
-    node: &Node<'_>,
-    read: impl FnMut(&Node<'_>) -> Result<T, Fault>,
-) -> Result<Vec<T>, Fault> {
-    Some(node.list(read)?)
-        .filter(|items| !items.is_empty())
-        .ok_or_else(|| node.fault("this list must not be empty"))
 }

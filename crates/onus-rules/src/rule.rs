@@ -2,22 +2,42 @@
 
 use onus_claims::{DemotionReason, Finding, Verdict};
 use onus_json::{Fault, Node};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Class, Disposition, Names, Version,
-    disposition::read_verdict,
-    likeness,
+    Disposition, Names, Version, likeness,
     names::{Name, folded},
-    policy::{non_empty, optional_text, text},
+    read_verdict,
+    reading::{non_empty, optional_text, text},
 };
+
+/// Where a claim comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    /// From the text, checked against the sources.
+    Learned,
+    /// From the policy, computed from `facts_input`.
+    Computed,
+}
+
+/// A rule that matched a claim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct MatchedRule {
+    /// Its id in the policy.
+    pub id: String,
+    /// Its `type`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// What it raises a claim to.
+    pub action: Disposition,
+    /// Its author's reason.
+    pub reason: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
-    pub(crate) id: String,
-    pub(crate) kind: String,
-    pub(crate) action: Disposition,
-    pub(crate) reason: Option<String>,
+    pub(crate) as_matched: MatchedRule,
     test: Test,
     version: Version,
 }
@@ -60,14 +80,13 @@ impl Rule {
         let kind = rule.required("type")?;
         let (keys, read_test) = kind.choice("rule type", &TYPES)?;
         rule.only_keys(&[&["id", "type", "action", "reason"], keys].concat())?;
-        Ok(Self {
+        let as_matched = MatchedRule {
             id: text(&rule.required("id")?)?,
             kind: text(&kind)?,
             action: Disposition::read_raising(&rule.required("action")?)?,
             reason: optional_text(rule, "reason")?,
-            test: read_test(rule)?,
-            version,
-        })
+        };
+        Ok(Self { as_matched, test: read_test(rule)?, version })
     }
 
     pub(crate) fn matches(&self, finding: &Finding, class: Class, names: &Names) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Policy, SEMANTICS_VERSION,
+    SEMANTICS_VERSION,
     signature::{Pred, Scorer, Selector, Xform},
 };
 
@@ -197,15 +197,5 @@ impl Written for Xform {
             Self::Custom(custom) => op("custom", [text(&custom.name)]),
             Self::When(pred, inner) => op("when", [pred.syntax(), inner.syntax()]),
         }
-    }
-}
-
-impl Written for Policy {
-    fn syntax(&self) -> Syntax {
-        let Self { filter, scorer, selector, xform, fail_plan } = self;
-        op(
-            "policy",
-            [filter.syntax(), scorer.syntax(), selector.syntax(), xform.syntax(), fail_plan.syntax()],
-        )
     }
 }

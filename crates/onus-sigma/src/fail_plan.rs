@@ -6,21 +6,10 @@ use onus_json::{Fault, Node};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    Policy,
-    encoding::{Syntax, Written},
-};
+use crate::encoding::{Syntax, Written};
 
 /// The reason under which a plan's base action stands.
 pub(crate) const UNKNOWN: &str = "unknown";
-
-impl Policy {
-    /// The action for a failure with this `reason`.
-    pub fn on_failure(&self, reason: &str) -> &Action {
-        let FailPlan { base, overrides } = &self.fail_plan;
-        overrides.get(reason).or_else(|| overrides.get(UNKNOWN)).unwrap_or(base)
-    }
-}
 
 /// An admitted action record: a verb, and numeric settings for the host.
 #[derive(Clone, Debug, Serialize)]
@@ -57,6 +46,10 @@ pub(crate) struct FailPlan {
 impl FailPlan {
     pub(crate) fn always(base: Action) -> Self {
         Self { base, overrides: BTreeMap::new() }
+    }
+
+    pub(crate) fn action(&self, reason: &str) -> &Action {
+        self.overrides.get(reason).or_else(|| self.overrides.get(UNKNOWN)).unwrap_or(&self.base)
     }
 
     pub(crate) fn overridden(mut self, reason: String, action: Action) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! A term is JSON. [`Schema::admit`] checks it and compiles it to its normal form, once; the result
 //! has an identity that every conforming host agrees on, and can be evaluated any number of times.
+//! Start at `signature` for the operations, then `admission` and `evaluate`.
 //!
 //! ```
 //! use onus_json::Node;
@@ -26,6 +27,7 @@ mod context;
 mod encoding;
 mod evaluate;
 mod fail_plan;
+mod field;
 mod normal_form;
 mod population;
 mod prng;

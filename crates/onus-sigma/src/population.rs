@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::schema::{BoolField, NumField};
+use crate::field::{BoolField, NumField};
 
 /// One route as the catalog describes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::{
     Action, Policy, Schema,
     admission::{Admission, name, num},
     fail_plan::{FailPlan, UNKNOWN},
-    schema::{BoolField, NumField},
+    field::{BoolField, NumField},
     signature::{Pred, Rel, Scorer, Selector},
 };
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 use onus_json::{Fault, Node, unknown};
 use serde_json::{Map, Value};
 
+use crate::field::{BoolField, CORE, Field, NumField};
 use crate::{Candidate, Context};
 
 /// A request's parameters, as an Xform sees them.
@@ -13,7 +14,7 @@ pub type Params = Map<String, Value>;
 /// The observation vocabulary, the tier order and the registered transforms of one host.
 #[derive(Clone, Debug)]
 pub struct Schema {
-    declared: BTreeMap<String, FieldDefault>,
+    declared: BTreeMap<String, Field>,
     tiers: Vec<String>,
     customs: BTreeMap<String, Custom>,
 }
@@ -31,7 +32,7 @@ impl Schema {
         let mut schema = Self::default();
         if let Some(fields) = host.optional("fields") {
             for (name, declaration) in fields.members()? {
-                schema.declared.insert(name.to_owned(), FieldDefault::read(name, &declaration)?);
+                schema.declared.insert(name.to_owned(), read_field(name, &declaration)?);
             }
         }
         if let Some(order) = host.optional("tier_order") {
@@ -59,8 +60,8 @@ impl Schema {
     /// Checks that `value` suits the declared field `name`.
     pub fn check_field_value(&self, name: &str, value: &Node<'_>) -> Result<(), Fault> {
         match self.declared.get(name) {
-            Some(FieldDefault::Num(_)) => value.number().map(drop),
-            Some(FieldDefault::Bool(_)) => boolean(value).map(drop),
+            Some(Field::Num(_)) => value.number().map(drop),
+            Some(Field::Bool(_)) => boolean(value).map(drop),
             None => {
                 Err(value.fault(unknown("declared field", name, self.declared.keys().map(String::as_str))))
             }
@@ -97,115 +98,31 @@ impl Schema {
 
     fn field(&self, node: &Node<'_>) -> Result<Field, Fault> {
         let name = node.string()?;
-        let declared = self.declared.get(name).map(|default| match *default {
-            FieldDefault::Num(default) => Field::Num(NumField::Declared(name.to_owned(), default)),
-            FieldDefault::Bool(default) => Field::Bool(BoolField::Declared(name.to_owned(), default)),
-        });
-        declared.or_else(|| CORE.iter().find(|field| field.name() == name).cloned()).ok_or_else(|| {
-            let known = CORE.iter().map(Field::name).chain(self.declared.keys().map(String::as_str));
-            node.fault(unknown("field", name, known))
-        })
+        self.declared
+            .get(name)
+            .or_else(|| CORE.iter().find(|field| field.name() == name))
+            .cloned()
+            .ok_or_else(|| {
+                let known = CORE.iter().map(Field::name).chain(self.declared.keys().map(String::as_str));
+                node.fault(unknown("field", name, known))
+            })
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum NumField {
-    PriceIn,
-    PriceOut,
-    LatencyMs,
-    TokS,
-    SuccessRate,
-    Credits,
-    Context,
-    /// The name, and the value of a candidate that lacks it.
-    Declared(String, f64),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum BoolField {
-    HasTee,
-    NoLog,
-    BreakerOpen,
-    Disabled,
-    /// The name, and the value of a candidate that lacks it.
-    Declared(String, bool),
-}
-
-#[derive(Clone, Debug)]
-enum Field {
-    Num(NumField),
-    Bool(BoolField),
-}
-
-static CORE: [Field; 11] = [
-    Field::Num(NumField::PriceIn),
-    Field::Num(NumField::PriceOut),
-    Field::Num(NumField::LatencyMs),
-    Field::Num(NumField::TokS),
-    Field::Num(NumField::SuccessRate),
-    Field::Num(NumField::Credits),
-    Field::Num(NumField::Context),
-    Field::Bool(BoolField::HasTee),
-    Field::Bool(BoolField::NoLog),
-    Field::Bool(BoolField::BreakerOpen),
-    Field::Bool(BoolField::Disabled),
-];
-
-impl NumField {
-    pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::PriceIn => "price_in",
-            Self::PriceOut => "price_out",
-            Self::LatencyMs => "latency_ms",
-            Self::TokS => "tok_s",
-            Self::SuccessRate => "success_rate",
-            Self::Credits => "credits",
-            Self::Context => "context",
-            Self::Declared(name, _) => name,
-        }
+fn read_field(name: &str, declaration: &Node<'_>) -> Result<Field, Fault> {
+    if CORE.iter().any(|field| field.name() == name) {
+        return Err(declaration.fault("a core field cannot be declared again"));
     }
-}
-
-impl BoolField {
-    pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::HasTee => "has_tee",
-            Self::NoLog => "no_log",
-            Self::BreakerOpen => "breaker_open",
-            Self::Disabled => "disabled",
-            Self::Declared(name, _) => name,
-        }
+    if Candidate::ATTRIBUTES.contains(&name) {
+        return Err(declaration.fault("this name is taken by an attribute of every candidate"));
     }
-}
-
-impl Field {
-    fn name(&self) -> &str {
-        match self {
-            Self::Num(field) => field.name(),
-            Self::Bool(field) => field.name(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-enum FieldDefault {
-    Num(f64),
-    Bool(bool),
-}
-
-impl FieldDefault {
-    fn read(name: &str, declaration: &Node<'_>) -> Result<Self, Fault> {
-        if CORE.iter().any(|field| field.name() == name) {
-            return Err(declaration.fault("a core field cannot be declared again"));
-        }
-        if Candidate::ATTRIBUTES.contains(&name) {
-            return Err(declaration.fault("this name is taken by an attribute of every candidate"));
-        }
-        declaration.only_keys(&["sort", "default"])?;
-        let is_num = declaration.required("sort")?.choice("sort", &[("Num", true), ("Bool", false)])?;
-        let default = declaration.required("default")?;
-        if is_num { default.number().map(Self::Num) } else { boolean(&default).map(Self::Bool) }
-    }
+    declaration.only_keys(&["sort", "default"])?;
+    let is_num = declaration.required("sort")?.choice("sort", &[("Num", true), ("Bool", false)])?;
+    let default = declaration.required("default")?;
+    Ok(match is_num {
+        true => Field::Num(NumField::Declared(name.to_owned(), default.number()?)),
+        false => Field::Bool(BoolField::Declared(name.to_owned(), boolean(&default)?)),
+    })
 }
 
 fn boolean(node: &Node<'_>) -> Result<bool, Fault> {

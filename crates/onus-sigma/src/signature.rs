@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::schema::{BoolField, Custom, NumField};
+use crate::field::{BoolField, NumField};
+use crate::schema::Custom;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Pred {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    Encoding,
+    Action, Encoding,
     encoding::{Syntax, Written},
     fail_plan::FailPlan,
     signature::{Pred, Scorer, Selector, Xform},
@@ -121,6 +121,17 @@ impl Policy {
     /// The normal form, as a term that can be admitted again.
     pub fn to_json(&self) -> Value {
         self.syntax().into_json()
+    }
+
+    /// The action for a failure with this `reason`.
+    pub fn on_failure(&self, reason: &str) -> &Action {
+        self.fail_plan.action(reason)
+    }
+
+    fn syntax(&self) -> Syntax {
+        let Self { filter, scorer, selector, xform, fail_plan } = self;
+        let slots = [filter.syntax(), scorer.syntax(), selector.syntax(), xform.syntax(), fail_plan.syntax()];
+        Syntax::Op("policy", slots.into())
     }
 
     pub(crate) fn neutral() -> Self {

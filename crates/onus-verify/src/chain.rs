@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::mem;
+use std::ops::RangeInclusive;
 
 use crate::anchors::Awaited;
 use crate::checkpoints::Leaves;
@@ -9,9 +10,26 @@ use crate::entry::{Entry, Statement, Unreadable};
 use crate::purges::Removals;
 use crate::report::{Findings, Problems, Quoted};
 use crate::rotation::{Custody, Lapse};
-use crate::{Code, Digest, Keys, Options, Report};
+use crate::{Anchors, Code, Digest, Keys, Report};
 
 const GENESIS_PREFIX: &str = "evidence-chain/1:genesis:";
+
+/// What the auditor knows apart from the export and the keys, and how much of it to check.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The instance that the chain must belong to. Without it, a report is never complete.
+    pub instance_id: Option<String>,
+    /// Checks only the records with these seqs. The export must still start at record 0.
+    pub range: Option<RangeInclusive<u64>>,
+    /// Checkpoints that the chain must hold.
+    pub anchors: Anchors,
+}
+
+impl Options {
+    pub(crate) fn covers(&self, seq: u64) -> bool {
+        self.range.as_ref().is_none_or(|range| range.contains(&seq))
+    }
+}
 
 /// A verification under way.
 ///

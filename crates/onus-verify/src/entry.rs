@@ -14,7 +14,7 @@ use crate::purges::Purge;
 use crate::report::{Findings, Quoted};
 use crate::rotation::Rotation;
 use crate::signatures::Signatures;
-use crate::{Code, Digest, Keys, Record};
+use crate::{Code, Digest, Keys};
 
 const SCHEMA_VERSION: &str = "1.0";
 const FIELDS: [&str; 14] = [
@@ -35,6 +35,23 @@ const FIELDS: [&str; 14] = [
 ];
 /// Types whose payload no retention policy may remove.
 const STRUCTURAL: [&str; 4] = ["genesis", "policy_loaded", "key_rotated", "checkpoint"];
+
+/// A record, as [`verify_chain_with`](crate::verify_chain_with) shows it to its visitor.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Record<'a> {
+    /// Its place in the chain.
+    pub seq: u64,
+    /// When the producer says that it was made.
+    pub ts: &'a str,
+    /// Its `type`.
+    pub kind: &'a str,
+    /// The hash that its signature is over.
+    pub hash: Digest,
+    /// The payload as the export spells it, or `None` if it was removed. It is a JSON object with no
+    /// duplicate member and no unsafe integer, but need not be canonical: `500` may be spelled `500.0`.
+    pub payload: Option<&'a str>,
+}
 
 /// A line that could be read as a record, and what is wrong with it.
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 //!
 //! This crate shares no code with the producer, down to its JSON reader, so that a producer's bug cannot
 //! verify cleanly. Keys, the instance id and anchors come from the caller, never from the export.
+//! Start at `stream`: `entry` checks each record alone, and `chain` against the others. Packages are in `package`.
 //!
 //! ```no_run
 //! use std::{fs::File, io::BufReader};
@@ -30,8 +31,10 @@ mod signatures;
 mod stream;
 
 pub use anchors::{AnchorError, Anchors};
+pub use chain::Options;
 pub use digest::Digest;
+pub use entry::Record;
 pub use keys::{KeyError, Keys};
 pub use package::{Check, MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package};
 pub use report::{Code, Problem, Report};
-pub use stream::{Options, Record, verify_chain, verify_chain_with};
+pub use stream::{verify_chain, verify_chain_with};

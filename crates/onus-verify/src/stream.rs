@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead};
 use std::mem;
-use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
@@ -10,47 +9,13 @@ use crate::chain::Chain;
 use crate::entry::{Entry, Unreadable, check_signatures};
 use crate::lines::{Line, Lines};
 use crate::signatures::Signatures;
-use crate::{Anchors, Digest, Keys, Report};
+use crate::{Keys, Options, Record, Report};
 
 /// The lines that one core takes at a time.
 const LINES_PER_TASK: usize = 64;
 const TASKS_PER_CORE: usize = 16;
 /// A batch ends with the line that takes it past this size. Three batches are in memory at once.
 const BATCH_BYTES: usize = 8 << 20;
-
-/// What the auditor knows apart from the export and the keys, and how much of it to check.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The instance that the chain must belong to. Without it, a report is never complete.
-    pub instance_id: Option<String>,
-    /// Checks only the records with these seqs. The export must still start at record 0.
-    pub range: Option<RangeInclusive<u64>>,
-    /// Checkpoints that the chain must hold.
-    pub anchors: Anchors,
-}
-
-impl Options {
-    pub(crate) fn covers(&self, seq: u64) -> bool {
-        self.range.as_ref().is_none_or(|range| range.contains(&seq))
-    }
-}
-
-/// A record, as [`verify_chain_with`] shows it to its visitor.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Record<'a> {
-    /// Its place in the chain.
-    pub seq: u64,
-    /// When the producer says that it was made.
-    pub ts: &'a str,
-    /// Its `type`.
-    pub kind: &'a str,
-    /// The hash that its signature is over.
-    pub hash: Digest,
-    /// The payload as the export spells it, or `None` if it was removed. It is a JSON object with no
-    /// duplicate member and no unsafe integer, but need not be canonical: `500` may be spelled `500.0`.
-    pub payload: Option<&'a str>,
-}
 
 /// Verifies an export of JSON lines.
 ///

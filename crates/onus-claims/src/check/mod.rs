@@ -1,21 +1,16 @@
 //! From an answer to a finding for each of its claims: facts decide first, and what they leave open is weighed.
 
-mod by_facts;
 mod finding;
-mod setting;
 
 use std::ops::Range;
 
-pub(crate) use setting::Setting;
-
 use crate::answer::{self, Answer, Part, Said};
+use crate::claim::{Claim, Settled};
 use crate::evidence::{Thresholds, Weighing};
 use crate::finding::{Checked, Skipped, Span};
-use crate::grammar::{self, Parse, Purpose};
 use crate::knowledge_base::KnowledgeBase;
 use crate::reader::{Pair, Reader, ReaderError};
-use crate::text::{Case, Token};
-use by_facts::Settled;
+use crate::text::Case;
 
 /// The most claims that one text may hold.
 pub const MAX_CLAIMS: usize = 1000;
@@ -32,13 +27,6 @@ pub enum CheckError {
     /// The reader failed.
     #[error(transparent)]
     Reader(#[from] ReaderError),
-}
-
-/// A sentence to check, with its statements in the form that facts have.
-pub(crate) struct Claim {
-    pub(crate) text: String,
-    pub(crate) tokens: Vec<Token>,
-    pub(crate) parse: Parse,
 }
 
 /// One of an answer's claims, as far as it can be judged without a reader.
@@ -119,16 +107,6 @@ impl KnowledgeBase {
             Examined { range, said, sentences, open }
         };
         Ok((claims.into_iter().map(examine).collect(), skipped))
-    }
-
-    pub(crate) fn claim(&self, text: &str) -> Claim {
-        let tokens = self.names.tokens(text, Case::Sentence);
-        let mut parse = grammar::parse(&tokens, Purpose::Claim, None);
-        for statement in &mut parse.statements {
-            self.names.resolve(&mut statement.arguments);
-            self.relations.normalize(statement);
-        }
-        Claim { text: text.to_owned(), tokens, parse }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::numbers::amounts;
 use crate::answer::Said;
-use crate::check::{Claim, Setting};
+use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
 use crate::quantity::{Bound, Quantity};
@@ -47,7 +47,7 @@ impl KnowledgeBase {
             let mut found = found.by_ref().filter(|at| wanted.iter().all(|term| self.has_term(*at, term)));
             let at = found.next().filter(|_| found.next().is_none())?;
             let tokens = self.tokens_of(at);
-            let mut stated = amounts(&tokens).filter(|_| !tokens.iter().any(super::vetoes::denies));
+            let mut stated = amounts(&tokens).filter(|_| !tokens.iter().any(super::denial::denies));
             let amount =
                 stated.next().filter(|it| it.quantity.0 == Bound::Exactly && stated.next().is_none())?;
             // "Per month" and "per year" do not compare.

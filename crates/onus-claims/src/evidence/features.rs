@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::denial::refuses;
 use super::passages::{Gathered, Wanted};
-use super::vetoes::refuses;
-use crate::check::Claim;
+use crate::claim::Claim;
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Verb;
 

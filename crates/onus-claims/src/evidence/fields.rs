@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::denial::refuses;
 use super::numbers::{amounts, first_unfounded};
 use super::passages::{Gathered, LONGEST_SHORT_CLAIM};
-use super::vetoes::refuses;
-use crate::check::Claim;
+use crate::claim::Claim;
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::{self, Class};
 use crate::passage::{Field, Value};

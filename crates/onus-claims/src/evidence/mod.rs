@@ -4,6 +4,7 @@
 //! measures how much of it is covered, and [`model`] turns that and the reader's word into `support`.
 
 mod comparison;
+mod denial;
 mod features;
 mod fields;
 mod model;
@@ -19,13 +20,12 @@ mod vetoes;
 use std::collections::BTreeMap;
 
 pub use model::{Regime, SUPPORT_MODEL};
-pub(crate) use retrieval::Retriever;
 use serde::Serialize;
 pub use thresholds::Thresholds;
 pub use vetoes::Veto;
 
 use crate::answer::Said;
-use crate::check::{Claim, Setting};
+use crate::claim::{Claim, Setting};
 use crate::finding::{FULL_SUPPORT, Verdict};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
@@ -121,7 +121,7 @@ impl KnowledgeBase {
             false if found.is_single => Regime::Restating,
             false => Regime::SummingUp,
         };
-        let denies = claim.tokens.iter().any(vetoes::refuses);
+        let denies = claim.tokens.iter().any(denial::refuses);
         let scope = if regime == Regime::Short { &found.shown } else { &found.nearby };
         let lacking = terms().filter(|it| !self.any_has(scope, &it.term, true, denies)).map(|it| it.token);
         let mut against = self.vetoes(claim, &found, setting, regime);
@@ -175,7 +175,7 @@ impl KnowledgeBase {
         self.passages.get(found.main).is_some_and(|passage| passage.field().is_some())
             && claim.tokens.iter().all(|token| is_idle(token) || is_stated(token))
             && crate::terms::of(field).is_subset(&crate::terms::of(&claim.tokens))
-            && field.iter().any(vetoes::denies) == claim.tokens.iter().any(vetoes::denies)
+            && field.iter().any(denial::denies) == claim.tokens.iter().any(denial::denies)
     }
 
     fn is_in_json(&self, at: usize) -> bool {

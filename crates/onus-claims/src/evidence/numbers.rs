@@ -79,13 +79,13 @@ pub(super) fn first_unfounded<'c>(
     with_spelled: bool,
 ) -> Option<&'c Token> {
     let stated: Vec<_> = amounts(passages).collect();
-    let dates: Vec<_> = passages.iter().filter_map(Date::of).collect();
+    let dates: Vec<_> = passages.iter().filter_map(Token::date).collect();
     let is_founded = |claimed: &Amount<'_>| {
         // "One" and "at least one" say no more than "a", "more than one" than a plural, and "zero" than "no".
         let is_article = claimed.is_spelled()
             && match (claimed.quantity.0, claimed.quantity.1.as_str()) {
                 (Bound::Exactly | Bound::AtLeast | Bound::Above, "1") => true,
-                (Bound::Exactly, "0") => passages.iter().any(super::vetoes::denies),
+                (Bound::Exactly, "0") => passages.iter().any(super::denial::denies),
                 _ => !with_spelled,
             };
         let is_claimed = |part: &str| {
@@ -94,7 +94,7 @@ pub(super) fn first_unfounded<'c>(
         let in_word = |token: &Token| {
             // The day of a date counts nothing.
             !token.is_number()
-                && (claimed.next.is_none() || Date::of(token).is_none())
+                && (claimed.next.is_none() || token.date().is_none())
                 && token.text.split(['-', '/', ' ', ':', '+']).any(|part| {
                     is_claimed(part) || part.trim_matches(char::is_alphabetic) == claimed.quantity.1
                 })
@@ -111,7 +111,7 @@ pub(super) fn first_unfounded<'c>(
             || passages.iter().any(in_word)
     };
     let is_dated = |(at, token): (usize, &Token)| {
-        let Some(claimed) = Date::of(token) else { return true };
+        let Some(claimed) = token.date() else { return true };
         let order = match at.checked_sub(1).and_then(|before| claim.get(before)) {
             Some(word) if word.is("before") => Some(Ordering::Less),
             Some(word) if word.is("after") => Some(Ordering::Greater),

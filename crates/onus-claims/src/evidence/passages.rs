@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::retrieval::root;
-use crate::check::{Claim, Setting};
+use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
 use crate::passage::{Form, Narrows, Passage, Value};
 use crate::phrase::Role;
+use crate::retriever::root;
 use crate::statement::Statement;
 use crate::terms;
 use crate::text::{Case, Token};

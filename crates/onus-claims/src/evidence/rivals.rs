@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::numbers::{amounts, first_unfounded};
 use super::passages::Gathered;
-use crate::check::{Claim, Setting};
+use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::terms::{self, Terms};
-use crate::text::{Date, Kind, Token};
+use crate::text::{Kind, Token};
 
 impl KnowledgeBase {
     /// The one figure of a claim, if a passage with another figure fits its words better than any that has this one.
@@ -36,7 +36,7 @@ impl KnowledgeBase {
                 ),
                 None => (
                     first_unfounded(&tokens, std::slice::from_ref(figure), true).is_none(),
-                    tokens.iter().any(|it| Date::of(it).is_some()),
+                    tokens.iter().any(|it| it.date().is_some()),
                 ),
             };
             if bears { &mut bearers } else { &mut rivals }.extend((bears || has_another).then_some(at));

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::denial::{denies, refuses};
 use super::model::Regime;
 use super::near_miss::{is_near_miss, is_reversed};
 use super::numbers;
 use super::passages::{Gathered, LONGEST_SHORT_CLAIM};
-use crate::check::{Claim, Setting};
+use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::{Class, Classes, Trait, Verb};
 use crate::passage::Voice;
@@ -256,20 +257,6 @@ fn is_conditional(main: &[Token], claim: &Claim) -> bool {
     };
     (main.iter().any(limits) || main.windows(words.len() + 2).any(embeds))
         && !claim.tokens.iter().any(|token| limits(token) || token.has(Class::Conditional))
-}
-
-pub(super) fn refuses(token: &Token) -> bool {
-    denies(token)
-        || token.has(Class::Refusal) && !token.is_any(&["free", "only"])
-        || token.text.starts_with("un")
-            && token.text.len() > 6
-            && token.kind == crate::text::Kind::Word
-            && token.is_content()
-}
-
-pub(super) fn denies(token: &Token) -> bool {
-    token.has(Class::Negator)
-        || token.is_any(&["no", "none", "neither", "nor", "without", "nobody", "nothing"])
 }
 
 /// Silence is neither a denial nor an "only" nor an "every", though a model often takes it for one.

@@ -6,7 +6,7 @@ use crate::lexicon::{self, Class, Form, Trait};
 use crate::phrase::{Argument, Phrase, Role, Shape, Word};
 use crate::quantity::{Bound, Quantity};
 use crate::statement::Statement;
-use crate::text::{Date, Kind, Token};
+use crate::text::{Kind, Token};
 
 impl Parser<'_> {
     /// Reads a noun phrase. There is more than one result where it holds a list: "a maker of pens and ink".
@@ -100,7 +100,7 @@ fn simple(tokens: &[Token], possessed: bool) -> Option<(Phrase, &[Token])> {
     let (first, rest) = tokens.split_first()?;
     let counts = first.kind == Kind::Year
         && rest.first().is_some_and(|next| next.verb().is_some() && lexicon::is_plural(&next.text));
-    if let Some(date) = Date::of(first).filter(|_| !determined && !counts) {
+    if let Some(date) = first.date().filter(|_| !determined && !counts) {
         return Some((Phrase::dated(date), rest));
     }
     let quantity =

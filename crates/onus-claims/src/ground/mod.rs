@@ -19,7 +19,7 @@ use crate::names::Names;
 use crate::passage::{Form, Passage};
 use crate::relations::Relations;
 use crate::source::{Block, Document, Placed, Source, SourceError};
-use crate::stored::Stored;
+use crate::stored::{LoadError, Stored};
 use crate::template::Template;
 use crate::text::{Case, tokenize};
 use crate::vocabulary::Vocabulary;
@@ -54,8 +54,15 @@ pub fn ground_with(
     Ok(grounding)
 }
 
+impl KnowledgeBase {
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote in any release. The bytes need not be trusted.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
+        Ok(derive(Stored::from_bytes(bytes)?, &|_| {}).knowledge_base)
+    }
+}
+
 /// Makes facts, names and scopes of the stored passages. `block_done` is called for each block.
-pub(crate) fn derive(stored: Stored, block_done: &dyn Fn(())) -> Grounding {
+fn derive(stored: Stored, block_done: &dyn Fn(())) -> Grounding {
     let mut grounder = Grounder::default();
     stored.vocabulary.entities.iter().for_each(|(name, aliases)| grounder.names.declare(name, aliases));
     stored.documents.iter().flat_map(|it| &it.blocks).for_each(|block| note(&mut grounder.names, block));

@@ -4,7 +4,7 @@ use crate::lexicon::{Class, Classes, Trait};
 use crate::passage::{Cover, Narrows};
 use crate::phrase::Phrase;
 use crate::terms::{self, Terms};
-use crate::text::{Case, Date, Token, tokenize};
+use crate::text::{Case, Token, tokenize};
 
 /// A longer heading or lead-in still limits what it covers, but is not repeated before each sentence.
 const LONGEST_CONTEXT: usize = 240;
@@ -128,7 +128,7 @@ fn condition(tokens: &[Token], limit: Option<&Token>) -> Vec<Terms> {
             || first.has(Class::Only)
             || first.has(Class::Preposition) && !first.is_any(&["about", "to", "using"])
     };
-    let dates: Vec<_> = tokens.iter().filter(|token| Date::of(token).is_some()).cloned().collect();
+    let dates: Vec<_> = tokens.iter().filter(|token| token.date().is_some()).cloned().collect();
     let named = tokens.iter().filter(|token| !terms::is_light(token) && !token.is_any(&["below", "list"]));
     match tokens.first().is_some_and(opens) {
         true if !dates.is_empty() => vec![terms::of(&dates)],

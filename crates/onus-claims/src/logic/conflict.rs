@@ -18,10 +18,12 @@ impl KnowledgeBase {
     ) -> Option<usize> {
         let found = match claimed.negated {
             true => self
-                .candidates(claimed, false, &claimed.arguments)
+                .index
+                .candidates(&self.passages, claimed, false, &claimed.arguments)
                 .find(|(at, fact)| denies(claimed, fact) && applies(*at)),
             false => self
-                .denials(claimed)
+                .index
+                .denials(&self.passages, claimed)
                 .find(|(at, fact)| denies(fact, claimed) && applies(*at))
                 .or_else(|| self.rival(claimed, &|found| is_rival_place(found) && applies(found.0))),
         };
@@ -50,7 +52,12 @@ impl KnowledgeBase {
                 })
             };
             let key = Argument(Role::Object, subject.clone());
-            if let Some(found) = self.candidates(claimed, false, [&key]).filter(is_comparable).find(differs) {
+            if let Some(found) = self
+                .index
+                .candidates(&self.passages, claimed, false, [&key])
+                .filter(is_comparable)
+                .find(differs)
+            {
                 return Some(found);
             }
         }
@@ -83,7 +90,10 @@ impl KnowledgeBase {
                 };
                 // A rival amount has the same unit.
                 let unit = Some(argument).filter(|argument| argument.1.quantity.is_some());
-                self.candidates(claimed, false, others().chain(unit)).filter(is_comparable).find(is_rival)
+                self.index
+                    .candidates(&self.passages, claimed, false, others().chain(unit))
+                    .filter(is_comparable)
+                    .find(is_rival)
             })
     }
 }

@@ -36,7 +36,7 @@ impl KnowledgeBase {
     }
 
     fn support(&self, claimed: &Statement, applies: &dyn Fn(usize) -> bool) -> Option<usize> {
-        let mut facts = self.candidates(claimed, claimed.negated, &claimed.arguments);
+        let mut facts = self.index.candidates(&self.passages, claimed, claimed.negated, &claimed.arguments);
         facts.find(|(at, fact)| entails(fact, claimed) && applies(*at)).map(|(sentence, _)| sentence)
     }
 }

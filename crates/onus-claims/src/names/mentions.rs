@@ -1,7 +1,6 @@
 //! The entities that a claim names, and the names in it that the domain does not know.
 
 use super::{LONGEST_NAME, Names, Usage};
-use crate::check::Claim;
 use crate::lexicon::{self, Class, Classes, Form, Verb};
 use crate::phrase::{Phrase, Role, Shape, Word};
 use crate::statement::Statement;
@@ -65,8 +64,14 @@ fn is_english(word: &str) -> bool {
 
 impl Names {
     /// The real names in a claim that neither the sources, the vocabulary nor the question bear in any spelling.
-    pub(crate) fn unknown<'t>(&self, claim: &'t Claim, question: &[Token]) -> Vec<&'t [Token]> {
-        let (tokens, asked) = (claim.tokens.as_slice(), terms::of(question));
+    pub(crate) fn unknown<'t>(
+        &self,
+        text: &str,
+        tokens: &'t [Token],
+        is_parsed: bool,
+        question: &[Token],
+    ) -> Vec<&'t [Token]> {
+        let asked = terms::of(question);
         let is_borne = |word: &Token| {
             let is_asked = terms::of_token(word).iter().any(|term| asked.contains(term));
             is_asked
@@ -76,7 +81,7 @@ impl Names {
         };
         // Nobody is called "TVs".
         let is_abbreviated_noun = |word: &Token| {
-            let written = crate::text::spelled(&claim.text, std::slice::from_ref(word));
+            let written = crate::text::spelled(text, std::slice::from_ref(word));
             written.strip_suffix('s').is_some_and(|it| it.chars().all(char::is_uppercase))
         };
         let is_ordinary = |word: &Token| {
@@ -89,7 +94,7 @@ impl Names {
         };
         // Capitals that open a sentence or a label, or that every word has, mark no name.
         let others_are_borne = || tokens.iter().skip(1).filter(|it| it.is_name()).all(is_borne);
-        let is_plain = !claim.parse.statements.is_empty() && tokens.len() <= LONGEST_NAME;
+        let is_plain = is_parsed && tokens.len() <= LONGEST_NAME;
         let is_titled = tokens.iter().all(|it| it.is_name() || !it.is_content());
         let is_real = |name: &[Token]| {
             let at = tokens.element_offset(name.first()?)?;
@@ -99,7 +104,7 @@ impl Names {
                 || name.len() > 1
                     && name.last()?.text == "page"
                     && tokens.get(at.wrapping_sub(1)).is_some_and(|it| it.text == "our");
-            let is_subject = at == 0 && is_plain && others_are_borne() && self.is_about_names(claim);
+            let is_subject = at == 0 && is_plain && others_are_borne() && self.is_about_names(tokens);
             Some(!is_titled && !is_label && (!opens || is_subject || name.len() > 1 && is_plain))
         };
         let is_unknown = |name: &&[Token]| {
@@ -116,8 +121,8 @@ impl Names {
     }
 
     /// Whether all but a claim's first word is in the sources, so that only its subject is new.
-    fn is_about_names(&self, claim: &Claim) -> bool {
-        claim.tokens.iter().skip(1).filter(|it| it.is_content()).all(|word| self.has_in_any_spelling(word))
+    fn is_about_names(&self, claim: &[Token]) -> bool {
+        claim.iter().skip(1).filter(|it| it.is_content()).all(|word| self.has_in_any_spelling(word))
     }
 
     /// "Ada Lund" is unknown although Ada Bell and Per Lund are not. So is "Dock 3", where no dock has that number.

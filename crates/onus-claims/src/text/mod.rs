@@ -1,6 +1,7 @@
 //! From characters to sentences and tokens.
 
 mod addresses;
+mod calendar;
 mod dates;
 mod numbers;
 mod sentences;
@@ -9,7 +10,7 @@ mod token;
 mod tokenize;
 
 pub(crate) use addresses::addresses;
-pub(crate) use dates::{Date, decade};
+pub(crate) use calendar::{Date, decade};
 pub(crate) use sentences::{sentences, without_marker};
 pub(crate) use times::is_time;
 pub(crate) use token::{Kind, Token, find, spelled, trim_marks};

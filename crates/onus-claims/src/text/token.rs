@@ -97,6 +97,15 @@ impl Token {
         (open || self.is("provided")).then(|| Verb::of(&self.text))
     }
 
+    /// The date that it is or may be.
+    pub(crate) fn date(&self) -> Option<Date> {
+        match self.kind {
+            Kind::Date(date) => Some(date),
+            Kind::Year => Date::in_year(&self.text),
+            _ => None,
+        }
+    }
+
     /// The text under which it is compared: an alias gives way to its entity's name.
     pub(crate) fn canonical(&self) -> &str {
         self.alias_of.as_deref().unwrap_or(&self.text)

@@ -5,8 +5,8 @@ use serde::{Serialize, Serializer};
 use super::Rejected;
 use crate::{
     Request, Requirements,
+    field::{BoolField, NumField},
     population::Observed,
-    schema::{BoolField, NumField},
     signature::{Pred, Rel},
 };
 

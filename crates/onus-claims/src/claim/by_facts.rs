@@ -11,13 +11,13 @@ use crate::text::{self, Token, spelled};
 
 pub(crate) struct Settled {
     pub(crate) verdict: Verdict,
-    pub(super) reason: Option<DemotionReason>,
+    pub(crate) reason: Option<DemotionReason>,
     pub(crate) sources: Vec<usize>,
-    pub(super) unknown_names: Vec<String>,
+    pub(crate) unknown_names: Vec<String>,
     /// Whether a fact links each statement's parties.
-    pub(super) is_linked: bool,
+    pub(crate) is_linked: bool,
     /// Whether its statements show every relation that it has.
-    pub(super) is_transparent: bool,
+    pub(crate) is_transparent: bool,
 }
 
 impl Settled {
@@ -34,7 +34,11 @@ impl KnowledgeBase {
         let bearings: Vec<_> =
             statements.iter().map(|it| self.bearing(it, &|at| setting.admits(at))).collect();
         let is_whole = !statements.is_empty() && claim.parse.unread.is_empty() && !said.is_code;
-        let unknown = if said.is_code { Vec::new() } else { self.names.unknown(claim, question) };
+        let unknown = if said.is_code {
+            Vec::new()
+        } else {
+            self.names.unknown(&claim.text, &claim.tokens, !statements.is_empty(), question)
+        };
         let denied = bearings.iter().filter(|bearing| bearing.denial.is_some() && !said.is_code);
         let shared = self.shared_with_contrast(claim);
         let is_asserted = is_whole && bearings.iter().all(|bearing| bearing.support.is_some());
@@ -79,7 +83,8 @@ impl KnowledgeBase {
                 arguments: statement.arguments.iter().take(2).cloned().collect(),
                 ..statement.clone()
             };
-            self.candidates(&core, false, &core.arguments)
+            self.index
+                .candidates(&self.passages, &core, false, &core.arguments)
                 .any(|(_, fact)| fact.is_plain() && logic::is_narrower(fact, &core))
         }
     }

@@ -1,0 +1,46 @@
+//! The texts and lists that every part of a policy document is made of.
+
+use std::collections::BTreeSet;
+
+use onus_json::{Fault, Node};
+
+/// Reads the optional list `name`, whose items must each have a `key` that no other has.
+pub(crate) fn unique_by<T>(
+    parent: &Node<'_>,
+    name: &str,
+    key: &str,
+    mut read: impl FnMut(&Node<'_>) -> Result<T, Fault>,
+) -> Result<Vec<T>, Fault> {
+    let Some(list) = parent.optional(name) else { return Ok(Vec::new()) };
+    let mut seen = BTreeSet::new();
+    list.list(|item| {
+        let (read, key) = (read(item)?, item.required(key)?);
+        if seen.insert(text(&key)?) {
+            Ok(read)
+        } else {
+            Err(key.fault(format!("{} is used twice", key.value())))
+        }
+    })
+}
+
+/// A string that says something.
+pub(crate) fn text(node: &Node<'_>) -> Result<String, Fault> {
+    match node.string()? {
+        blank if blank.trim().is_empty() => Err(node.fault("this must not be empty")),
+        text => Ok(text.to_owned()),
+    }
+}
+
+pub(crate) fn optional_text(parent: &Node<'_>, key: &str) -> Result<Option<String>, Fault> {
+    parent.optional(key).map(|node| node.string().map(str::to_owned)).transpose()
+}
+
+/// A list that must hold something, since an empty one could never match.
+pub(crate) fn non_empty<T>(
+    node: &Node<'_>,
+    read: impl FnMut(&Node<'_>) -> Result<T, Fault>,
+) -> Result<Vec<T>, Fault> {
+    Some(node.list(read)?)
+        .filter(|items| !items.is_empty())
+        .ok_or_else(|| node.fault("this list must not be empty"))
+}
