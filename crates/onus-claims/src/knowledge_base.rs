@@ -16,7 +16,7 @@ use crate::retriever::Retriever;
 use crate::statement::Statement;
 use crate::stored::Stored;
 use crate::template::Template;
-use crate::text::Case;
+use crate::text::{Case, Tokens};
 
 /// A citation gives at most this many characters of its sentence, and then an ellipsis.
 const LONGEST_CITATION: usize = 2000;
@@ -62,7 +62,7 @@ impl KnowledgeBase {
         let declared = || names.entity(&crate::phrase::Word::names(names.declared(name)?));
         declared()
             .or_else(|| known(0))
-            .or_else(|| known(1).filter(|_| tokens.first().is_some_and(|first| first.is("the"))))
+            .or_else(|| known(1).filter(|_| tokens.first_is(&["the"])))
             .map(str::to_owned)
     }
 
@@ -115,11 +115,7 @@ impl KnowledgeBase {
 
     pub(crate) fn cite(&self, sentences: impl IntoIterator<Item = usize>) -> Vec<Citation> {
         let in_order: BTreeSet<_> = sentences.into_iter().collect();
-        in_order
-            .into_iter()
-            .filter_map(|at| self.passages.get(at))
-            .map(|sentence| self.citation(sentence))
-            .collect()
+        in_order.into_iter().filter_map(|at| Some(self.citation(self.passages.get(at)?))).collect()
     }
 
     fn citation(&self, sentence: &Passage) -> Citation {

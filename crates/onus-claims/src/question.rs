@@ -3,7 +3,7 @@
 use crate::grammar;
 use crate::lexicon::{Class, Form, Verb};
 use crate::passage::Value;
-use crate::text::{Case, Token, capitalised, find, spelled, tokenize, trim_marks};
+use crate::text::{Case, Token, Tokens, capitalised, find, skip, spelled, tokenize, trim_marks};
 
 const QUESTION_WORDS: [&str; 8] = ["what", "which", "who", "whom", "when", "where", "why", "how"];
 
@@ -41,7 +41,7 @@ pub(crate) fn assent(reply: &str, nothing_else: bool) -> Option<bool> {
             || token.is_any(&["of", "thing", "at", "all", "unfortunately", "sadly", "sorry", "afraid", "i'm"])
     };
     let is_no = tokens.iter().any(denies);
-    let is_doubt = is_no && tokens.iter().any(|token| token.is("sure"));
+    let is_doubt = is_no && tokens.any_is(&["sure"]);
     let is_said = tokens.iter().any(|it| denies(it) || affirms(it) || it.is("yes"))
         && (nothing_else || tokens.iter().any(is_plain));
     (is_said && !is_doubt && tokens.iter().all(|it| is_plain(it) || affirms(it) || is_idle(it)))
@@ -59,7 +59,7 @@ pub(crate) fn answered(question: &str, reply: &str) -> Option<String> {
 pub(crate) fn polar(question: &str, is_yes: bool) -> Option<String> {
     let (text, tokens) = last_sentence(question)?;
     let (auxiliary, rest) = tokens.split_first().filter(|(first, _)| first.is_auxiliary())?;
-    let rest = rest.split_first().filter(|(not, _)| not.is("not")).map_or(rest, |(_, rest)| rest);
+    let rest = skip(rest, &["not"]);
     Some(capitalised(&statement(text, auxiliary, rest, is_yes)?))
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn with_value(question: &str, value: &str) -> Option<String> {
 
 pub(crate) fn is_sentence(text: &str) -> bool {
     let tokens = tokenize(text, Case::Sentence);
-    grammar::has_verb(&tokens) && !tokens.first().is_some_and(|first| first.has(Class::Preposition))
+    grammar::has_verb(&tokens) && !tokens.first_has(&[Class::Preposition])
 }
 
 pub(crate) fn opens_question(token: &Token) -> bool {
@@ -101,7 +101,7 @@ fn last_sentence(question: &str) -> Option<(&str, Vec<Token>)> {
 
 /// Puts the auxiliary back after the subject, and speaks to whoever asked.
 fn statement(text: &str, auxiliary: &Token, rest: &[Token], is_yes: bool) -> Option<String> {
-    let takes_verb = auxiliary.has(Class::Do) || auxiliary.has(Class::Modal);
+    let takes_verb = auxiliary.has_any(&[Class::Do, Class::Modal]);
     let opens_predicate = |token: &Token| match token.verb() {
         Some(verb) if takes_verb => verb.known && verb.form.may_be_base(),
         Some(verb) => verb.form.may_be_participle() || token.has(Class::Adjective),

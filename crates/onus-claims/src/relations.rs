@@ -27,14 +27,10 @@ impl Relations {
         let mut all = Self::default();
         for (name, declared) in declared {
             let Some(template) = Template::readings(name).into_iter().next() else { continue };
-            for phrasing in std::iter::once(name)
-                .chain(&declared.phrasings)
-                .flat_map(|phrasing| Template::readings(phrasing))
-            {
-                all.phrasings
-                    .entry(phrasing.statement().verb.clone())
-                    .or_default()
-                    .push((phrasing, all.relations.len()));
+            let phrasings = std::iter::once(name).chain(&declared.phrasings);
+            for reading in phrasings.flat_map(|phrasing| Template::readings(phrasing)) {
+                let of_verb = all.phrasings.entry(reading.statement().verb.clone()).or_default();
+                of_verb.push((reading, all.relations.len()));
             }
             let Declared { symmetric, single_valued, .. } = *declared;
             all.relations.push(Relation { name: name.clone(), template, symmetric, single_valued });

@@ -31,10 +31,9 @@ impl Retriever {
             let terms = terms_of(names, passage);
             retriever.lengths.push(terms.len());
             let roots: Terms = terms.iter().filter_map(|term| root(term)).collect();
-            terms
-                .into_iter()
-                .chain(roots)
-                .for_each(|term| retriever.postings.entry(term).or_default().push(at));
+            for term in terms.into_iter().chain(roots) {
+                retriever.postings.entry(term).or_default().push(at);
+            }
         }
         retriever
     }

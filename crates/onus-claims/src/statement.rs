@@ -80,6 +80,12 @@ impl Statement {
         }
     }
 
+    /// The role of the party that its verb shows to be a person, if it shows that.
+    pub(crate) fn person(&self) -> Option<Role> {
+        let role = if self.verb == "bear" { Role::Object } else { Role::Subject };
+        has_trait(&self.verb, Trait::Personal).then_some(role)
+    }
+
     /// Every word, number and part of a date in it, in the singular.
     pub(crate) fn terms(&self) -> BTreeSet<String> {
         let qualifiers = [&self.mode, &self.manner, &self.condition]
@@ -159,6 +165,15 @@ impl Statement {
         self.arguments.iter().find(|argument| argument.0 == *role).map(|argument| &argument.1)
     }
 
+    /// The subject, the object and the other arguments, where it has the first two.
+    pub(crate) fn parties(&self) -> Option<(&Phrase, &Phrase, &[Argument])> {
+        let [Argument(Role::Subject, subject), Argument(Role::Object, object), rest @ ..] = &*self.arguments
+        else {
+            return None;
+        };
+        Some((subject, object, rest))
+    }
+
     /// Every phrase, each before those that hang on it.
     pub(crate) fn phrases(&self) -> Vec<&Phrase> {
         let mut phrases = Vec::new();
@@ -187,20 +202,10 @@ impl Tense {
 impl fmt::Display for Statement {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let subject = self.argument(&Role::Subject).map_or_else(|| "…".to_owned(), ToString::to_string);
-        let verb: Vec<_> = self
-            .mode
-            .iter()
-            .map(String::as_str)
-            .chain(self.negated.then_some("not"))
-            .chain(self.manner.iter().map(String::as_str))
-            .chain([self.verb.as_str()])
-            .collect();
-        write!(
-            formatter,
-            "{subject} | {}{}",
-            verb.join(" "),
-            if self.tense == Tense::Past { " (past)" } else { "" }
-        )?;
+        let not = self.negated.then(|| "not".to_owned());
+        let verb = [&self.mode, not.as_slice(), &self.manner, std::slice::from_ref(&self.verb)].concat();
+        let tense = if self.tense == Tense::Past { " (past)" } else { "" };
+        write!(formatter, "{subject} | {}{tense}", verb.join(" "))?;
         for argument in self.arguments.iter().filter(|argument| argument.0 != Role::Subject) {
             write!(formatter, " | {argument}")?;
         }

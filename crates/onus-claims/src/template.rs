@@ -26,11 +26,7 @@ impl Template {
     pub(crate) fn readings(phrasing: &str) -> Vec<Self> {
         let words = tokenize(&phrasing.replace('_', " "), Case::Ignored);
         let Some(last) = words.last().filter(|_| words.len() <= MOST_WORDS) else { return Vec::new() };
-        let Some(first) =
-            words.iter().find(|word| !word.is_adverb() && !word.has(Class::Negator)).or(Some(last))
-        else {
-            return Vec::new();
-        };
+        let first = words.iter().find(|word| !word.is_adverb() && !word.has(Class::Negator)).unwrap_or(last);
         let verb = first.verb();
         let form = verb.as_ref().map(|verb| verb.form);
         let is_open = last.has(Class::Preposition);
@@ -52,7 +48,8 @@ impl Template {
         if is_finite {
             readings.extend(Self::clause(&[], &words));
         } else if is_open {
-            readings.extend(Self::clause(&["is"], &words).map(Self::untensed_if(is_passive)));
+            readings.extend(Self::clause(&["is"], &words));
+            readings.iter_mut().filter(|_| is_passive).for_each(|reading| reading.0.tense = Tense::Untensed);
         }
         if is_noun {
             readings.push(Self::attribute(&words));
@@ -93,12 +90,6 @@ impl Template {
         let [statement] = <[Statement; 1]>::try_from(parse.statements).ok()?;
         let gaps = statement.phrases().into_iter().filter_map(gap).count();
         (gaps == 2 && parse.unread.is_empty() && statement.condition.is_empty()).then_some(Self(statement))
-    }
-
-    fn untensed_if(untensed: bool) -> impl Fn(Self) -> Self {
-        move |Self(statement)| {
-            Self(Statement { tense: if untensed { Tense::Untensed } else { statement.tense }, ..statement })
-        }
     }
 
     /// What two phrasings share if they differ only in tense or articles.
@@ -181,10 +172,7 @@ fn take(wanted: &[Argument], found: &[Argument], ends: &mut [Option<Phrase>; 2])
     let mut left = found.to_vec();
     for Argument(role, pattern) in wanted {
         let is_dated = |argument: &Argument| argument.0 == Role::Time && role.is_any(&["in", "on"]);
-        let at = left
-            .iter()
-            .position(|argument| argument.0 == *role)
-            .or_else(|| left.iter().position(is_dated))?;
+        let at = left.iter().position(|it| it.0 == *role).or_else(|| left.iter().position(is_dated))?;
         let Argument(_, phrase) = left.remove(at);
         if let Some(end) = gap(pattern).and_then(|gap| ends.get_mut(gap)) {
             *end = Some(phrase);

@@ -55,6 +55,7 @@ impl Vocabulary {
             let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
             VocabularyError { line, cause }
         };
+        let refuse = |name: &Spanned<String>, cause| Err(fault(name.span().start, cause));
         let file: File = toml::from_str(text)
             .map_err(|error| fault(error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
 
@@ -64,13 +65,10 @@ impl Vocabulary {
             for alias in std::iter::once(name.get_ref()).chain(&entity.aliases) {
                 let spelling = names::spelling(alias);
                 if spelling.is_empty() {
-                    return Err(fault(name.span().start, format!("the name {alias:?} has no word in it")));
+                    return refuse(name, format!("the name {alias:?} has no word in it"));
                 }
                 if let Some(other) = owners.insert(spelling, name).filter(|other| *other != name) {
-                    return Err(fault(
-                        name.span().start,
-                        format!("{alias:?} already names the entity \"{other}\""),
-                    ));
+                    return refuse(name, format!("{alias:?} already names the entity \"{other}\""));
                 }
             }
             vocabulary.entities.insert(name.get_ref().trim().to_lowercase(), entity.aliases.clone());
@@ -79,16 +77,13 @@ impl Vocabulary {
         for (name, relation) in &file.relations {
             for phrasing in std::iter::once(name.get_ref()).chain(&relation.phrasings) {
                 let Some(template) = Template::readings(phrasing).into_iter().next() else {
-                    return Err(fault(
-                        name.span().start,
+                    return refuse(
+                        name,
                         format!("{phrasing:?} cannot be read as a relation between two things"),
-                    ));
+                    );
                 };
                 if let Some(other) = owners.insert(template.outline(), name).filter(|other| *other != name) {
-                    return Err(fault(
-                        name.span().start,
-                        format!("{phrasing:?} is already a phrasing of \"{other}\""),
-                    ));
+                    return refuse(name, format!("{phrasing:?} is already a phrasing of \"{other}\""));
                 }
             }
             vocabulary.relations.insert(name.get_ref().trim().to_lowercase(), relation.clone());

@@ -5,7 +5,7 @@ use crate::finding::SkippedKind;
 use crate::grammar;
 use crate::lexicon::{Class, Classes, Verb};
 use crate::terms::{self, Terms, is_light};
-use crate::text::{Token, trim_marks};
+use crate::text::{Token, Tokens, trim_marks};
 
 /// In words. A longer heading says something of its own.
 const LONGEST_LABEL: usize = 8;
@@ -27,7 +27,7 @@ pub(super) fn sort<'t>(tokens: &'t [Token], known: &Known<'_>) -> Result<Skipped
         let continues = in_abstention && !has_clause(words) && !words.iter().any(Token::is_numeric);
         if continues || is_abstention(words, known) {
             kind = SkippedKind::Abstention;
-            in_abstention = clause.last().is_some_and(|last| last.is(","));
+            in_abstention = clause.last_is(&[","]);
         } else if !is_courtesy(words, known) && !words.iter().all(is_connective) {
             asserted =
                 Some((asserted.map_or(at, |(start, _)| start), at + words.len().max(clause.len() - 1)));
@@ -55,7 +55,7 @@ fn is_connective(token: &Token) -> bool {
 }
 
 fn has_clause(tokens: &[Token]) -> bool {
-    let opens = tokens.first().is_some_and(|first| first.is_any(&["and", "or"]));
+    let opens = tokens.first_is(&["and", "or"]);
     tokens.iter().any(Token::is_auxiliary)
         || grammar::is_clause(tokens.get(usize::from(opens)..).unwrap_or(tokens), false)
 }
@@ -78,11 +78,11 @@ fn is_courtesy(tokens: &[Token], known: &Known<'_>) -> bool {
     // "Let me know if you have questions about refunds."
     let (opening, topic) =
         crate::text::find(tokens, |token| token.is_any(&["about", "regarding"])).unwrap_or((tokens, &[]));
-    let is_offer = opening.first().is_some_and(|first| first.is("if"));
+    let is_offer = opening.first_is(&["if"]);
     let has_cue = is_offer || opening.iter().any(|token| Classes::of(&token.text).has(Class::Pleasantry));
     let is_whom_to_ask = |token: &Token| {
         token.is_any(&["support", "team"])
-            && opening.iter().any(|it| it.is_any(&["contact", "reach"]))
+            && opening.any_is(&["contact", "reach"])
             && !opening.iter().any(|it| it.is_any(&["no", "free", "always"]) || it.has(Class::Modal))
     };
     let is_about_asked = |token: &Token| {
@@ -98,8 +98,7 @@ fn is_courtesy(tokens: &[Token], known: &Known<'_>) -> bool {
 }
 
 fn is_offer_of(tokens: &[Token]) -> bool {
-    tokens.iter().any(|token| token.is_any(&["help", "helps", "assist"]))
-        && !tokens.iter().any(Token::is_number)
+    tokens.any_is(&["help", "helps", "assist"]) && !tokens.iter().any(Token::is_number)
 }
 
 /// "The documents do not say", "I could not find", "There is no mention of".
@@ -145,7 +144,7 @@ fn is_abstention(tokens: &[Token], known: &Known<'_>) -> bool {
     };
     let is_speaker = subject.iter().any(|token| token.text.starts_with("i'") || token.is("i"));
     let is_of_sources = is_speaker || !mentions_of_material(subject).is_empty();
-    let is_refusal = near.iter().any(|it| it.is_any(&["offer", "provide", "give", "include", "cover"]));
+    let is_refusal = near.any_is(&["offer", "provide", "give", "include", "cover"]);
     let opens = subject.iter().all(|it| is_teller(it) || it.text.starts_with("i'"))
         && (is_of_sources && near.iter().any(tells) && !(is_speaker && is_refusal)
             || near.iter().any(is_about_telling)
@@ -171,7 +170,7 @@ fn is_abstention(tokens: &[Token], known: &Known<'_>) -> bool {
 /// A question to the reader. "Did you know that …?" tells something, and so may one about others that stands alone.
 pub(super) fn is_question(tokens: &[Token], known: &Known<'_>, is_alone: bool) -> bool {
     let asks = |token: &Token| token.is_auxiliary() || crate::question::opens_question(token);
-    let tells = tokens.iter().any(|token| token.is_any(&["aware", "realize", "realise", "because", "since"]))
+    let tells = tokens.any_is(&["aware", "realize", "realise", "because", "since"])
         || tokens.windows(2).any(|pair| matches!(pair, [you, know] if you.text == "you" && know.is("know")))
         || tokens.iter().skip(2).any(|token| token.is("that"))
             && tokens.iter().skip(3).any(Token::is_auxiliary)
@@ -182,10 +181,7 @@ pub(super) fn is_question(tokens: &[Token], known: &Known<'_>, is_alone: bool) -
     let is_idle = tokens.first().is_some_and(asks)
         || is_courtesy(tokens, known)
         || is_label(tokens, known) && is_personal;
-    tokens.last().is_some_and(|last| last.is("?"))
-        && is_idle
-        && !tells
-        && (is_personal || is_open || !is_alone)
+    tokens.last_is(&["?"]) && is_idle && !tells && (is_personal || is_open || !is_alone)
 }
 
 /// A heading or a label that only names a topic. "Free for all users" and "Unlimited storage" say more.
@@ -228,8 +224,8 @@ pub(super) fn announces(tokens: &[Token], known: &Known<'_>) -> bool {
             .is_some_and(|next| is_light(next) || next.text.starts_with("word") || known.is_asked(next))
     };
     let is_idle = |(at, token): (usize, &Token)| {
-        let is_polite = token.classes.meets(Classes::all(&[Class::Pleasantry, Class::Polite]))
-            && !token.is_any(&["not", "no", "free"]);
+        let is_polite =
+            token.has_any(&[Class::Pleasantry, Class::Polite]) && !token.is_any(&["not", "no", "free"]);
         !token.has(Class::Negator)
             && (known.is_asked(token)
                 || is_polite

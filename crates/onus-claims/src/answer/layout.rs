@@ -84,11 +84,8 @@ impl Layout<'_> {
             next = lines.next();
             let slice = |range: &Range<usize>| text.get(range.clone()).unwrap_or_default();
             let line = slice(&range);
-            let is_header = line.contains('|')
-                && next
-                    .as_ref()
-                    .map(|(_, next)| slice(next))
-                    .is_some_and(|it| it.contains('|') && is_rule(it));
+            let below = next.as_ref().map_or("", |(_, next)| slice(next));
+            let is_header = line.contains('|') && below.contains('|') && is_rule(below);
             in_table = is_header || in_table && line.contains('|');
             let content = range.end - without_marker(without_marker(line)).len()..range.end;
             if let Some(fence) = ["```", "~~~"].into_iter().find(|fence| line.starts_with(fence)) {
@@ -127,8 +124,7 @@ impl Layout<'_> {
 
     fn close(&mut self) {
         let lines = std::mem::take(&mut self.paragraph);
-        let Some((start, end)) = lines.first().zip(lines.last()).map(|(first, last)| (first.start, last.end))
-        else {
+        let (Some(&Range { start, .. }), Some(&Range { end, .. })) = (lines.first(), lines.last()) else {
             return;
         };
         let mut opens_block = true;

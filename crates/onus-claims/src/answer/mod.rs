@@ -13,7 +13,7 @@ use crate::grammar;
 use crate::lexicon::{self, Class};
 use crate::names::Names;
 use crate::passage::Value;
-use crate::text::{Case, Token, capitalised, find, spelled, trim_marks};
+use crate::text::{Case, Token, Tokens, capitalised, find, spelled, trim_marks};
 use crate::{question, source, terms};
 use idle::Known;
 use layout::{Piece, Shape};
@@ -270,7 +270,7 @@ impl<'a> Reader<'a> {
                 return Err(kind);
             }
             let uncased = self.names.tokens(text, Case::Ignored);
-            let is_lead_in = text.ends_with(':') || uncased.first().is_some_and(|it| it.is("here"));
+            let is_lead_in = text.ends_with(':') || uncased.first_is(&["here"]);
             let is_step = depth == 0 && uncased.get(2).is_some_and(|it| it.is(":")) && self.left > 0;
             let rest = idle::sort(&uncased, known).err().unwrap_or_default();
             let is_label = (is_lead_in || is_step && uncased.get(1).is_some_and(Token::is_number))
@@ -282,17 +282,13 @@ impl<'a> Reader<'a> {
             }
         })?;
         let tokens = self.names.tokens(&asserted, Case::Sentence);
-        if let Some((label, [_, value @ ..])) = find(&tokens, |token| token.is(":"))
-            && let (label, value) =
-                (spelled(&asserted, label), asserted.get(value.first().map_or(0, |it| it.span.start)..))
-            && let Some((_, value)) = value.and(asserted.split_once(": "))
+        if let Some((label, _)) = find(&tokens, |token| token.is(":"))
+            && let Some((_, value)) = asserted.split_once(": ")
+            && let label = spelled(&asserted, label)
             && self.is_label(label)
         {
-            let is_step = self
-                .names
-                .tokens(label, Case::Ignored)
-                .iter()
-                .all(|it| terms::is_light(it) || it.is_number());
+            let words = self.names.tokens(label, Case::Ignored);
+            let is_step = words.iter().all(|it| terms::is_light(it) || it.is_number());
             return Ok(match (is_step, question::is_sentence(value), self.is_name(label)) {
                 (true, ..) | (_, true, false) => capitalised(value),
                 (_, false, false) => attribute(self.topic().as_deref(), label, value),
@@ -318,8 +314,7 @@ impl<'a> Reader<'a> {
         let last = words.last().filter(|_| words.len() <= LONGEST_STEM)?;
         let takes_verb = last.has(Class::Modal) || last.is_any(&["not", "to", "never"]);
         let is_idle = self.with_known(|known| idle::announces(&words, known));
-        let is_open =
-            last.is_auxiliary() || last.verb().is_some_and(|verb| verb.known) || last.has(Class::Preposition);
+        let is_open = last.is_auxiliary() || last.is_known_verb() || last.has(Class::Preposition);
         let is_order = tokens.first().is_some_and(|it| lexicon::Verb::of(&it.text).known) && tokens.len() > 1;
         let is_phrase = !grammar::has_verb(tokens) && !is_order;
         let mut letters = item.chars();
@@ -329,17 +324,13 @@ impl<'a> Reader<'a> {
         };
         let place =
             grammar::pointer(&words).and_then(|place| words.get(place)).filter(|_| !is_idle && is_phrase);
-        match place.and_then(|place| {
-            Some((stem.get(..place.first()?.span.start)?, stem.get(place.last()?.span.end..)?))
-        }) {
-            Some((before, after)) => {
-                Some(format!("{before}{}{}", item.trim_end_matches('.'), after.trim_end_matches(':')))
-            }
-            None if takes_verb || is_phrase && (is_open && !is_idle || self.is_name(stem)) => {
-                Some(format!("{} {item}", stem.trim_end_matches(':')))
-            }
-            None => None,
+        let around =
+            |place: &[Token]| stem.get(..place.first()?.span.start).zip(stem.get(place.last()?.span.end..));
+        if let Some((before, after)) = place.and_then(around) {
+            return Some(format!("{before}{}{}", item.trim_end_matches('.'), after.trim_end_matches(':')));
         }
+        let goes_on = takes_verb || is_phrase && (is_open && !is_idle || self.is_name(stem));
+        goes_on.then(|| format!("{} {item}", stem.trim_end_matches(':')))
     }
 
     /// Puts the last subject for a pronoun that opens the sentence, and notes the sentence's own.
@@ -352,22 +343,16 @@ impl<'a> Reader<'a> {
         let is_personal =
             |token: &&Token| token.is_any(&["it", "he", "she", "they"]) || token.has(Class::Possessive);
         let Some(pronoun) = clause.first().filter(is_personal) else {
-            let head = subject
-                .split(|token| token.is_any(&[",", "("]))
-                .next()
-                .filter(|it| it.iter().any(Token::is_name));
-            let head =
-                head.filter(|it| !it.iter().any(|token| token.has(Class::Preposition) && !token.is("of")));
-            self.subject = Some(head.unwrap_or(clause))
-                .filter(|it| {
-                    (1..=LONGEST_SUBJECT).contains(&it.len())
-                        && it.iter().any(|it| !terms::is_light(it) && it.is_content())
-                })
-                .map(|it| spelled(text, it).to_owned())
-                .or(self
-                    .subject
-                    .take()
-                    .filter(|_| subject.is_empty() || !subject.iter().any(Token::is_name)));
+            let has_name = |tokens: &[Token]| tokens.iter().any(Token::is_name);
+            let is_plain = |token: &Token| !token.has(Class::Preposition) || token.is("of");
+            let head = subject.split(|token| token.is_any(&[",", "("])).next();
+            let head = head.filter(|it| has_name(it) && it.iter().all(is_plain)).unwrap_or(clause);
+            if head.len() <= LONGEST_SUBJECT && head.iter().any(|it| !terms::is_light(it) && it.is_content())
+            {
+                self.subject = Some(spelled(text, head).to_owned());
+            } else if has_name(subject) {
+                self.subject = None;
+            }
             return text.to_owned();
         };
         // In "it is best to" and "it is unclear why", "it" stands for nothing before it.
@@ -377,7 +362,7 @@ impl<'a> Reader<'a> {
         let fits = |meant: &&String| {
             let meant = self.names.tokens(meant, Case::Sentence);
             let is_name = meant.last().is_some_and(Token::is_name);
-            let is_plural = meant.iter().any(|it| it.is("and"))
+            let is_plural = meant.any_is(&["and"])
                 || !is_name && meant.last().is_some_and(|it| lexicon::is_plural(&it.text));
             match pronoun.text.as_str() {
                 "they" | "their" => is_plural,

@@ -60,10 +60,9 @@ impl KnowledgeBase {
                     ReaderError(format!("{} readings for {} pairs", readings.len(), unread.len())).into()
                 );
             }
-            unread
-                .iter_mut()
-                .zip(readings)
-                .for_each(|(weighing, reading)| weighing.hear(reading, thresholds));
+            for (weighing, reading) in unread.iter_mut().zip(readings) {
+                weighing.hear(reading, thresholds);
+            }
         }
         let mut places = Places::new(answer.text);
         let claims = examined.iter().map(|claim| self.finding(claim, answer.text, &mut places)).collect();

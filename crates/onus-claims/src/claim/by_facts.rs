@@ -3,6 +3,7 @@
 use super::{Claim, Setting};
 use crate::answer::Said;
 use crate::finding::{DemotionReason, Verdict};
+use crate::grammar::Parse;
 use crate::knowledge_base::KnowledgeBase;
 use crate::logic::{self, Bearing};
 use crate::phrase::{Argument, Role};
@@ -91,11 +92,8 @@ impl KnowledgeBase {
 
     /// The sentence that says of "Unlike A" what the claim says of its own subject.
     fn shared_with_contrast(&self, claim: &Claim) -> Option<usize> {
-        let mut pairs = claim
-            .parse
-            .contrast
-            .iter()
-            .flat_map(|other| claim.parse.statements.iter().map(move |statement| (other, statement)));
+        let Parse { contrast, statements, .. } = &claim.parse;
+        let mut pairs = contrast.iter().flat_map(|other| std::iter::repeat(other).zip(statements));
         pairs.find_map(|(other, statement)| {
             let is_party = |argument: &Argument| matches!(argument.0, Role::Subject | Role::Object);
             (0..2).filter(|at| statement.arguments.get(*at).is_some_and(is_party)).find_map(|at| {

@@ -7,7 +7,7 @@ use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
 use crate::quantity::{Bound, Quantity};
 use crate::terms;
-use crate::text::{Token, spelled, trim_marks};
+use crate::text::{Token, Tokens, spelled, trim_marks};
 
 impl KnowledgeBase {
     /// Whether such a claim holds, where each side has one exact figure in the same unit. Their passages join `sources`.
@@ -26,7 +26,7 @@ impl KnowledgeBase {
             .iter()
             .find(|it| it.is_any(&["more", "higher", "longer", "less", "fewer", "lower", "shorter"]))?;
         let is_plain = |token: &Token| {
-            token.is_content() && !token.is_numeric() || token.has(Class::Article) || token.has(Class::Have)
+            token.is_content() && !token.is_numeric() || token.has_any(&[Class::Article, Class::Have])
         };
         let measure: Vec<_> =
             predicate.iter().filter(|it| *it != degree && !terms::is_light(it)).cloned().collect();
@@ -37,11 +37,8 @@ impl KnowledgeBase {
             let own = Setting::of(self, &self.claim(spelled(&claim.text, side)), &[], &Said::default());
             let names: Vec<_> = side.iter().filter(|it| it.is_name()).cloned().collect();
             let wanted = &terms::of(&names) | &terms::of(&measure);
-            let wanted: Vec<_> = wanted
-                .iter()
-                .map(String::as_str)
-                .filter(|_| !names.is_empty() && !measure.is_empty())
-                .collect();
+            let is_named = !names.is_empty() && !measure.is_empty();
+            let wanted: Vec<_> = wanted.iter().map(String::as_str).filter(|_| is_named).collect();
             let mut found =
                 self.rank(&wanted).into_iter().filter(|at| setting.admits(*at) && own.admits(*at));
             let mut found = found.by_ref().filter(|at| wanted.iter().all(|term| self.has_term(*at, term)));
@@ -51,11 +48,8 @@ impl KnowledgeBase {
             let amount =
                 stated.next().filter(|it| it.quantity.0 == Bound::Exactly && stated.next().is_none())?;
             // "Per month" and "per year" do not compare.
-            let rate: Vec<_> = tokens
-                .windows(2)
-                .filter(|it| it.first().is_some_and(|per| per.is_any(&["per", "a"])))
-                .flat_map(terms::of)
-                .collect();
+            let rate: Vec<_> =
+                tokens.windows(2).filter(|it| it.first_is(&["per", "a"])).flat_map(terms::of).collect();
             Some((at, amount.quantity.clone(), (amount.unit().map(str::to_owned), rate)))
         };
         let (one, other) =

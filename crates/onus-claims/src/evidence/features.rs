@@ -10,8 +10,8 @@ use crate::lexicon::Verb;
 
 impl KnowledgeBase {
     pub(super) fn features(&self, claim: &Claim, found: &Gathered<'_>) -> BTreeMap<&'static str, f64> {
-        let Gathered { wanted, main, shown, nearby, .. } = found;
-        let terms: Vec<_> = wanted.iter().filter(|it| !it.is_light).collect();
+        let Gathered { main, shown, nearby, .. } = found;
+        let terms: Vec<_> = found.terms().collect();
         let denies = claim.tokens.iter().any(refuses);
         let missing = |among: &BTreeSet<usize>, loosely: bool| -> Vec<&Wanted<'_>> {
             terms.iter().copied().filter(|it| !self.any_has(among, &it.term, loosely, denies)).collect()

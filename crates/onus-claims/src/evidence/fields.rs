@@ -10,15 +10,14 @@ use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::{self, Class};
 use crate::passage::{Field, Value};
 use crate::terms;
-use crate::text::{Token, is_time};
+use crate::text::{Token, Tokens, is_time};
 
 const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 impl KnowledgeBase {
     /// The word of the claim that names a field which says otherwise.
     pub(super) fn misread_field<'c>(&self, claim: &'c Claim, found: &Gathered<'c>) -> Option<&'c Token> {
-        let fields: Vec<_> =
-            found.nearby.iter().filter_map(|at| Some((*at, self.passages.get(*at)?.field()?))).collect();
+        let fields: Vec<_> = found.nearby.iter().filter_map(|at| Some((*at, self.field(*at)?))).collect();
         let tokens = claim.tokens.as_slice();
         let misreads = |(at, field): &(usize, &Field)| {
             let place = mention(field, tokens)?;
@@ -42,22 +41,15 @@ impl KnowledgeBase {
                         || field.within.is_none() && !found.shown.contains(at)
                 }
                 (_, said) => {
+                    let scope = if field.value == Value::No { &found.shown } else { &found.nearby };
                     namesakes().any(|(_, other)| other.value == said)
-                        || said == Value::Yes
-                            && self.is_in_prose(
-                                if field.value == Value::No { &found.shown } else { &found.nearby },
-                                word,
-                            )
+                        || said == Value::Yes && self.is_in_prose(scope, word)
                 }
             };
             (!holds).then_some(word)
         };
-        let hours = || {
-            misread_hours(
-                tokens,
-                &fields.iter().map(|(at, field)| (*field, self.tokens_of(*at))).collect::<Vec<_>>(),
-            )
-        };
+        let with_tokens = fields.iter().map(|(at, field)| (*field, self.tokens_of(*at)));
+        let hours = || misread_hours(tokens, &with_tokens.collect::<Vec<_>>());
         let misread =
             fields.iter().find_map(misreads).or_else(|| tokens.iter().any(is_time).then(hours).flatten());
         misread.or_else(|| self.unlabelled(claim, found))
@@ -65,8 +57,7 @@ impl KnowledgeBase {
 
     /// "Was delivered" or "is successful", of a record whose status is another or whose date is only expected.
     pub(super) fn other_state<'c>(&self, claim: &'c Claim, found: &Gathered<'c>) -> Option<&'c Token> {
-        let labels =
-            |at: &usize| self.passages.get(*at).and_then(|it| it.field()).map_or(&[][..], |it| &it.label);
+        let labels = |at: &usize| self.field(*at).map_or(&[][..], |it| &it.label);
         let is_labelled =
             |at: &usize, words: &[&str]| words.iter().any(|it| labels(at).contains(&terms::stem(it)));
         let is_open = found.nearby.iter().any(|at| is_labelled(at, &["status"]))
@@ -84,7 +75,7 @@ impl KnowledgeBase {
 
     /// "6 days", where six days of the week have a field with a value.
     pub(super) fn days_listed(&self, found: &Gathered<'_>) -> Vec<Token> {
-        let fields = || found.nearby.iter().filter_map(|at| self.passages.get(*at)?.field());
+        let fields = || found.nearby.iter().filter_map(|at| self.field(*at));
         let is_listed =
             |day: &&&str| fields().any(|it| it.value == Value::Amount && it.label == [terms::stem(day)]);
         match DAYS.iter().filter(is_listed).count() {
@@ -97,35 +88,30 @@ impl KnowledgeBase {
         let term = terms::stem(&word.text);
         let is_prose = |at: &&usize| self.passages.get(**at).is_some_and(|passage| passage.field().is_none());
         let is_value = |at: &&usize| {
-            self.passages
-                .get(**at)
-                .and_then(|it| it.field())
-                .is_some_and(|it| it.value == Value::Text && !it.label.contains(&term))
+            self.field(**at).is_some_and(|it| it.value == Value::Text && !it.label.contains(&term))
         };
         among.iter().filter(|at| is_prose(at) || is_value(at)).any(|at| self.retriever().holds(*at, &term))
     }
 
     /// A short claim that joins two cells of a row by another word than their column's, or by its verb turned round.
     fn unlabelled<'c>(&self, claim: &'c Claim, found: &Gathered<'c>) -> Option<&'c Token> {
-        let field = self.passages.get(found.main)?.field().filter(|field| field.value == Value::Text)?;
-        let terms: Vec<_> = found.wanted.iter().filter(|it| !it.is_light).collect();
+        let field = self.field(found.main).filter(|field| field.value == Value::Text)?;
+        let terms: Vec<_> = found.terms().collect();
+        let own = || self.tokens_of(found.main);
         let is_agent = |it: &Token| {
             let label = field.label.last().map_or("", String::as_str);
             let doer = label.strip_suffix("er").or(label.strip_suffix("or")).unwrap_or_default();
-            let is_active = !claim.tokens.iter().any(|it| it.is("by"));
-            let subject = self
-                .tokens_of(found.main)
-                .iter()
-                .any(|it| claim.tokens.first().is_some_and(|first| first.text == it.text));
+            let is_active = !claim.tokens.any_is(&["by"]);
+            let subject =
+                claim.tokens.first().is_some_and(|first| own().iter().any(|it| first.text == it.text));
             doer.len() > 2
                 && it.text.starts_with(doer.trim_end_matches('i'))
                 && !it.text.contains(label)
                 && is_active != subject
         };
-        let other = terms.iter().find(|it| {
-            it.token.verb().is_some_and(|verb| verb.known)
-                && !self.any_has(&found.nearby, &it.term, true, true)
-        });
+        let other = terms
+            .iter()
+            .find(|it| it.token.is_known_verb() && !self.any_has(&found.nearby, &it.term, true, true));
         let is_about_cell = terms
             .iter()
             .any(|it| self.retriever().holds(found.main, &it.term) && !field.label.contains(&it.term));
@@ -144,10 +130,7 @@ fn mention(field: &Field, tokens: &[Token]) -> Option<usize> {
     let is_word = |term: &str| lexicon::Classes::of(term).meets(lexicon::Classes::FUNCTION) || term.len() < 3;
     let names = |(at, token): &(usize, &Token)| {
         let word = terms::stem(&token.text.replace('-', ""));
-        let joined = at
-            .checked_sub(1)
-            .and_then(|before| tokens.get(before))
-            .map(|it| terms::stem(&format!("{}{}", it.text, token.text)));
+        let joined = tokens.before(*at).map(|it| terms::stem(&format!("{}{}", it.text, token.text)));
         word == *last && !is_word(last)
             || closed.is_some() && (closed.as_ref() == Some(&word) || closed == joined)
     };
@@ -178,11 +161,10 @@ fn stance(tokens: &[Token], at: usize) -> Value {
     let asserts = |pair: &[&Token]| matches!(pair, [verb, joint] if joint.is_any(&["and", ",", "it", "they", "there"]) && (verb.is_any(&["has", "is", "with"]) || verb.verb().is_some_and(|it| it.known && it.form == lexicon::Form::Third && terms::is_light(verb))));
     before.truncate(before.windows(2).position(asserts).unwrap_or(before.len()));
     let after: Vec<_> = after.iter().take_while(|it| !is_joint(it)).collect();
-    let predicate = after.iter().skip_while(|it| !it.has(Class::Be)).take(3).filter(|_| {
-        !before
-            .iter()
-            .any(|it| it.is_auxiliary() || terms::is_light(it) && it.verb().is_some_and(|verb| verb.known))
-    });
+    let predicate =
+        after.iter().skip_while(|it| !it.has(Class::Be)).take(3).filter(|_| {
+            !before.iter().any(|it| it.is_auxiliary() || terms::is_light(it) && it.is_known_verb())
+        });
     let is_denied =
         before.iter().any(|it| refuses(it) && !it.has(Class::Refusal) || it.text.starts_with("lack"))
             || predicate.clone().any(|it| refuses(it));
@@ -199,13 +181,10 @@ fn stance(tokens: &[Token], at: usize) -> Value {
             "details",
         ])
     };
-    match is_denied {
-        _ if before.iter().chain(&after).any(doubts) && (is_denied || after.iter().any(|it| refuses(it))) => {
-            Value::Unknown
-        }
-        true => Value::No,
-        false => Value::Yes,
+    if before.iter().chain(&after).any(doubts) && (is_denied || after.iter().any(|it| refuses(it))) {
+        return Value::Unknown;
     }
+    if is_denied { Value::No } else { Value::Yes }
 }
 
 /// The number that a word counts or measures: "10 seats", "2 TB of storage", "a price of $5".
@@ -215,7 +194,7 @@ fn figure_beside(tokens: &[Token], at: usize) -> Option<&[Token]> {
     let after = tokens.get(at + 1..)?.iter().take_while(is_link).count();
     let counted =
         at.checked_sub(before + 1).filter(|number| tokens.get(*number).is_some_and(Token::is_number));
-    let counted = counted.filter(|number| !tokens.get(number.wrapping_sub(1)).is_some_and(|it| it.is("of")));
+    let counted = counted.filter(|number| !tokens.before(*number).is_some_and(|it| it.is("of")));
     let number = counted
         .or(Some(at + after + 1)
             .filter(|number| after > 0 && tokens.get(*number).is_some_and(Token::is_number)))?;
@@ -236,10 +215,7 @@ fn misread_hours<'c>(claim: &'c [Token], fields: &[(&Field, Vec<Token>)]) -> Opt
     // Runs of days and of times take turns, in either order.
     let mut runs = Vec::<(Vec<usize>, Vec<&Token>)>::new();
     for (at, token) in claim.iter().enumerate() {
-        let is_range = at
-            .checked_sub(1)
-            .and_then(|it| claim.get(it))
-            .is_some_and(|it| it.is_any(&["to", "through", "-", "until"]));
+        let is_range = claim.before(at).is_some_and(|it| it.is_any(&["to", "through", "-", "until"]));
         let ends: Vec<_> = token.text.split('-').filter_map(day_of).collect();
         let from = ends
             .first()
@@ -249,9 +225,7 @@ fn misread_hours<'c>(claim: &'c [Token], fields: &[(&Field, Vec<Token>)]) -> Opt
             ("weekday", _) => (0..5).collect(),
             ("weekend", _) => vec![5, 6],
             ("daily", _) => (0..7).collect(),
-            ("day", _)
-                if claim.get(at.wrapping_sub(1)).is_some_and(|it| it.is("every") || it.text == "7") =>
-            {
+            ("day", _) if claim.before(at).is_some_and(|it| it.is("every") || it.text == "7") => {
                 (0..7).collect()
             }
             (_, Some(to)) => from
@@ -266,8 +240,7 @@ fn misread_hours<'c>(claim: &'c [Token], fields: &[(&Field, Vec<Token>)]) -> Opt
             _ => {}
         }
     }
-    let has_exception =
-        claim.iter().any(|it| it.is_any(&["except", "closed", "extended", "varying", "vary", "most"]));
+    let has_exception = claim.any_is(&["except", "closed", "extended", "varying", "vary", "most"]);
     let pairs: Vec<_> = runs
         .chunks_exact(2)
         .map(|pair| (pair.iter().flat_map(|it| &it.0), pair.iter().flat_map(|it| &it.1)))

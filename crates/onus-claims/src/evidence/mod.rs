@@ -29,9 +29,9 @@ use crate::claim::{Claim, Setting};
 use crate::finding::{FULL_SUPPORT, Verdict};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
-use crate::passage::{Form, Narrows, Passage, Voice};
+use crate::passage::{Form, Narrows, Voice};
 use crate::reader::Reading;
-use crate::text::{Token, spelled};
+use crate::text::{Token, Tokens, spelled};
 use passages::{Gathered, LONGEST_SHORT_CLAIM};
 
 /// One clause of a claim, and the evidence for it.
@@ -106,36 +106,33 @@ impl KnowledgeBase {
             return Weighing { vetoes: vec![Veto::NoPassage], lacking, ..weighing };
         };
         if let Some(holds) = self.compare(claim, setting, &mut weighing.sources) {
-            return Weighing {
-                regime: None,
-                vetoes: (!holds).then_some(Veto::Comparison).into_iter().collect(),
-                ..weighing
-            };
+            weighing.vetoes.extend((!holds).then_some(Veto::Comparison));
+            return Weighing { regime: None, ..weighing };
         }
-        let terms = || found.wanted.iter().filter(|it| !it.is_light);
-        let is_field = |at: &usize| self.passages.get(*at).and_then(Passage::field).is_some();
-        let is_short = terms().count() <= LONGEST_SHORT_CLAIM;
+        let is_short = found.terms().count() <= LONGEST_SHORT_CLAIM;
         let regime = match is_short {
-            _ if is_field(&found.main) || self.is_in_json(found.main) => Regime::Record,
+            _ if self.field(found.main).is_some() || self.is_in_json(found.main) => Regime::Record,
             true => Regime::Short,
             false if found.is_single => Regime::Restating,
             false => Regime::SummingUp,
         };
         let denies = claim.tokens.iter().any(denial::refuses);
         let scope = if regime == Regime::Short { &found.shown } else { &found.nearby };
-        let lacking = terms().filter(|it| !self.any_has(scope, &it.term, true, denies)).map(|it| it.token);
+        let lacking =
+            found.terms().filter(|it| !self.any_has(scope, &it.term, true, denies)).map(|it| it.token);
         let mut against = self.vetoes(claim, &found, setting, regime);
         against.extend((said.dangles && regime == Regime::Short).then_some((Veto::Pronoun, None)));
         // "Cedar Inn has a sauna" has only the name from its record.
-        let said_of_it = || terms().filter(|it| !it.token.is_name() && !it.token.is_numeric());
+        let said_of_it = || found.terms().filter(|it| !it.token.is_name() && !it.token.is_numeric());
         let is_invented = regime == Regime::Record
             && said_of_it().all(|it| !self.any_has(scope, &it.term, true, true))
             && said_of_it().any(|it| it.token.verb().is_none_or(|verb| !verb.known))
-            && terms().filter(|it| self.has_term(found.main, &it.term)).all(|it| it.token.is_name());
+            && found.terms().filter(|it| self.has_term(found.main, &it.term)).all(|it| it.token.is_name());
         against.extend((is_invented && is_short).then_some((Veto::NoPassage, None)));
         let mut lacking: Vec<_> = lacking.chain(against.iter().filter_map(|(_, token)| *token)).collect();
         lacking.sort_by_key(|token| token.span.start);
-        let is_whole = terms().all(|it| self.retriever().holds(found.main, &it.term) || it.token.is_number());
+        let is_whole =
+            found.terms().all(|it| self.retriever().holds(found.main, &it.term) || it.token.is_number());
         let main = self.tokens_of(found.main);
         let regime = match regime {
             Regime::Record if against.is_empty() && self.only_restates_field(claim, &found, &main) => None,
@@ -152,7 +149,7 @@ impl KnowledgeBase {
             may_be_denied: regime == Some(Regime::Short)
                 && is_whole
                 && found.shown.len() == 1
-                && !main.iter().any(|token| token.has(Class::Only))
+                && !main.any_has(&[Class::Only])
                 && against
                     .iter()
                     .all(|(veto, _)| matches!(veto, Veto::Negation | Veto::Number | Veto::NearMiss)),
@@ -172,7 +169,7 @@ impl KnowledgeBase {
                 || token.is_content()
                     && crate::terms::of_token(token).iter().all(|term| self.has_term(found.main, term))
         };
-        self.passages.get(found.main).is_some_and(|passage| passage.field().is_some())
+        self.field(found.main).is_some()
             && claim.tokens.iter().all(|token| is_idle(token) || is_stated(token))
             && crate::terms::of(field).is_subset(&crate::terms::of(&claim.tokens))
             && field.iter().any(denial::denies) == claim.tokens.iter().any(denial::denies)
@@ -226,16 +223,9 @@ impl KnowledgeBase {
     }
 
     fn files_with(&self, found: &Gathered<'_>) -> Vec<usize> {
-        let count = |at: &usize| {
-            found.wanted.iter().filter(|it| !it.is_light && self.has_term(*at, &it.term)).count()
-        };
-        let best = count(&found.main);
-        found
-            .nearby
-            .iter()
-            .filter(|at| 3 * count(at) >= 2 * best)
-            .filter_map(|at| Some(self.passages.get(*at)?.file))
-            .collect()
+        let best = self.covered(found.main, found);
+        let near = found.nearby.iter().filter(|at| 3 * self.covered(**at, found) >= 2 * best);
+        near.filter_map(|at| Some(self.passages.get(*at)?.file)).collect()
     }
 }
 
@@ -247,11 +237,8 @@ impl Weighing {
     /// Takes the reader's word. A pair that was too long for it is weighed as if there were none.
     pub(crate) fn hear(&mut self, reading: Option<Reading>, thresholds: &Thresholds) {
         let Some(Reading { entailment, contradiction }) = reading else { return };
-        let least = if self.regime == Some(Regime::SummingUp) {
-            thresholds.close_entailment
-        } else {
-            thresholds.entailment
-        };
+        let sums_up = self.regime == Some(Regime::SummingUp);
+        let least = if sums_up { thresholds.close_entailment } else { thresholds.entailment };
         self.reading = reading;
         self.is_contradicted = self.may_be_denied && f64::from(contradiction) >= thresholds.contradiction;
         self.vetoes.extend(least.filter(|least| f64::from(entailment) < *least).map(|_| Veto::Reader));

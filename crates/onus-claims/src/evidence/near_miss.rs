@@ -42,30 +42,24 @@ fn is_silent(fact: &Statement, claimed: &Statement) -> bool {
 
 /// The same verb, with its two parties turned round.
 pub(super) fn is_reversed(fact: &Statement, claimed: &Statement) -> bool {
-    match (fact.arguments.as_slice(), claimed.arguments.as_slice()) {
-        ([first, second, ..], [subject, object, ..]) => {
-            (&fact.verb, &first.0, &second.0) == (&claimed.verb, &subject.0, &object.0)
-                && !fact.is_copula()
-                && same(&first.1, &object.1)
-                && same(&second.1, &subject.1)
-        }
-        _ => false,
-    }
+    let Some(([first, second], [subject, object])) = in_same_roles(fact, claimed) else { return false };
+    fact.verb == claimed.verb && !fact.is_copula() && same(first, object) && same(second, subject)
+}
+
+/// The first two arguments of each, where they have the same roles.
+fn in_same_roles<'s>(one: &'s Statement, other: &'s Statement) -> Option<([&'s Phrase; 2], [&'s Phrase; 2])> {
+    let ([first, second], [subject, object]) =
+        one.arguments.first_chunk().zip(other.arguments.first_chunk())?;
+    (first.0 == subject.0 && second.0 == object.0).then_some(([&first.1, &second.1], [&subject.1, &object.1]))
 }
 
 /// The same verb, said of someone else.
 fn has_other_parties(fact: &Statement, claimed: &Statement) -> bool {
-    let (
-        [Argument(first_role, first), Argument(second_role, second), ..],
-        [Argument(role, subject), Argument(other_role, object), ..],
-    ) = (fact.arguments.as_slice(), claimed.arguments.as_slice())
-    else {
-        return false;
-    };
+    let Some(([first, second], [subject, object])) = in_same_roles(fact, claimed) else { return false };
     let differ = |stated: &Phrase, wanted: &Phrase| {
         stated.is_name() && wanted.is_name() && !stated.words.iter().any(|word| wanted.words.contains(word))
     };
-    first_role == role && second_role == other_role && differ(first, subject) && same(second, object)
+    differ(first, subject) && same(second, object)
 }
 
 /// The fact has every word of the claim, and more that limit it: "children under five travel free".

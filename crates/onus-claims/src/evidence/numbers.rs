@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::quantity::{Bound, Quantity};
-use crate::text::{Case, Date, Kind, Token, is_time, tokenize};
+use crate::text::{Case, Date, Kind, Token, Tokens, is_time, tokenize};
 
 /// Units that are whole multiples of each other.
 const SCALES: [&[(&str, u64)]; 2] = [
@@ -52,10 +52,8 @@ impl Amount<'_> {
         let in_smallest = |amount: &Self, scale: &[(&str, u64)]| {
             let unit = crate::lexicon::singular(&amount.next?.text);
             let (_, size) = scale.iter().find(|(name, _)| *name == unit)?;
-            Some(Quantity(
-                amount.quantity.0,
-                amount.quantity.1.parse::<u64>().ok()?.checked_mul(*size)?.to_string(),
-            ))
+            let Quantity(bound, value) = &amount.quantity;
+            Some(Quantity(*bound, value.parse::<u64>().ok()?.checked_mul(*size)?.to_string()))
         };
         let converts = |scale: &&[_]| {
             in_smallest(stated, scale)
@@ -112,7 +110,7 @@ pub(super) fn first_unfounded<'c>(
     };
     let is_dated = |(at, token): (usize, &Token)| {
         let Some(claimed) = token.date() else { return true };
-        let order = match at.checked_sub(1).and_then(|before| claim.get(before)) {
+        let order = match claim.before(at) {
             Some(word) if word.is("before") => Some(Ordering::Less),
             Some(word) if word.is("after") => Some(Ordering::Greater),
             _ => None,
@@ -167,9 +165,8 @@ pub(super) fn first_misdated<'c>(main: &[Token], claim: &'c [Token]) -> Option<&
     fn dated(tokens: &[Token]) -> impl Iterator<Item = (&str, &Token)> {
         let words: Vec<_> = tokens.iter().filter(|token| token.is_content() || token.is_numeric()).collect();
         let pairs = words.clone().into_iter().zip(words.into_iter().skip(1));
-        let pairs = pairs.filter(|(verb, date)| {
-            verb.verb().is_some_and(|it| it.known) && matches!(date.kind, Kind::Year | Kind::Date(_))
-        });
+        let pairs = pairs
+            .filter(|(verb, date)| verb.is_known_verb() && matches!(date.kind, Kind::Year | Kind::Date(_)));
         pairs.map(|(verb, date)| (verb.text.as_str(), date))
     }
     let is_moved = |(verb, date): &(&str, &Token)| {

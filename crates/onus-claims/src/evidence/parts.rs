@@ -64,11 +64,7 @@ fn with_subject(parts: Vec<String>, pronoun: &str, subject: &str) -> Vec<String>
 
 /// Whether the second verb stands without the first one's auxiliary: not in "was built in 1990 and sold in 1995".
 fn is_own_predicate(first: &[Token], second: &[Token]) -> bool {
-    let leans = second
-        .iter()
-        .find(|token| !token.is_adverb())
-        .and_then(Token::verb)
-        .is_some_and(|verb| verb.form.may_be_participle());
+    let leans = second.iter().find(|token| !token.is_adverb()).is_some_and(Token::may_be_participle);
     let has_auxiliary = first.iter().any(|token| token.is_auxiliary() || token.has(Class::Relativizer));
     let has_object = second
         .iter()
@@ -77,9 +73,7 @@ fn is_own_predicate(first: &[Token], second: &[Token]) -> bool {
         .is_some_and(|next| next.is_determiner() || next.is_name() || next.is_number());
     !(leans && has_auxiliary)
         || has_object
-            && !first.iter().any(|token| {
-                token.has(Class::Negator) || token.has(Class::Modal) || token.has(Class::Relativizer)
-            })
+            && !first.iter().any(|token| token.has_any(&[Class::Negator, Class::Modal, Class::Relativizer]))
 }
 
 fn sentence(text: &str, tokens: &[Token]) -> String {

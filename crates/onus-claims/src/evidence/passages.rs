@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::lexicon::Class;
-use crate::passage::{Form, Narrows, Passage, Value};
+use crate::passage::{Field, Form, Narrows, Value};
 use crate::phrase::Role;
 use crate::retriever::root;
 use crate::statement::Statement;
@@ -42,11 +42,21 @@ pub(super) struct Gathered<'c> {
     pub(super) barred: Option<usize>,
 }
 
+impl<'c> Gathered<'c> {
+    pub(super) fn terms(&self) -> impl Iterator<Item = &Wanted<'c>> {
+        weighty(&self.wanted)
+    }
+}
+
+/// The terms that say something of their own.
+fn weighty<'w, 'c>(wanted: &'w [Wanted<'c>]) -> impl Iterator<Item = &'w Wanted<'c>> {
+    wanted.iter().filter(|it| !it.is_light)
+}
+
 impl KnowledgeBase {
     pub(super) fn gather<'c>(&self, claim: &'c Claim, setting: &Setting<'_>) -> Option<Gathered<'c>> {
         let wanted = self.wanted(claim);
-        let ranked = self
-            .rank(&wanted.iter().filter(|it| !it.is_light).map(|it| it.term.as_str()).collect::<Vec<_>>());
+        let ranked = self.rank(&weighty(&wanted).map(|it| it.term.as_str()).collect::<Vec<_>>());
         let is_usable = |at: &usize| {
             setting.admits(*at) && self.passages.get(*at).is_some_and(|it| !matches!(it.form, Form::Code))
         };
@@ -55,7 +65,7 @@ impl KnowledgeBase {
         let main = ranked.first().copied().or(barred)?;
         let is_usable = |at: &usize| is_usable(at) && !self.is_about_another(*at, main, claim, &wanted);
         let ranked: Vec<_> = ranked.into_iter().filter(is_usable).collect();
-        let is_short = wanted.iter().filter(|it| !it.is_light).count() <= LONGEST_SHORT_CLAIM;
+        let is_short = weighty(&wanted).count() <= LONGEST_SHORT_CLAIM;
         let mut shown = self.with_antecedent(main);
         let mut is_single = true;
         let passage = |at: &usize| self.passages.get(*at);
@@ -68,21 +78,16 @@ impl KnowledgeBase {
         let beside: Vec<_> =
             (main.saturating_sub(2)..=main + 2).filter(|at| is_beside(at) && is_usable(at)).collect();
         while shown.len() < MOST_SHOWN {
-            let missing = wanted
-                .iter()
-                .filter(|it| !it.is_light && !shown.iter().any(|at| self.has_term(*at, &it.term)));
-            let missing: Vec<_> = missing.collect();
+            let is_shown = |it: &Wanted<'_>| shown.iter().any(|at| self.has_term(*at, &it.term));
+            let missing: Vec<_> = weighty(&wanted).filter(|it| !is_shown(it)).collect();
             let room = ROOM.saturating_sub(shown.iter().map(length).sum());
             let gain = |at: &usize| {
                 let brought = missing.iter().filter(|it| self.has_term(*at, &it.term));
                 brought.map(|it| self.retriever().weight(&it.term)).sum::<u64>()
                     * (2 + u64::from(is_beside(at)))
             };
-            let candidates = ranked
-                .iter()
-                .chain(&beside)
-                .rev()
-                .filter(|at| length(at) <= room && (!is_short || is_beside(at)));
+            let fits = |at: &&usize| length(at) <= room && (!is_short || is_beside(at));
+            let candidates = ranked.iter().chain(&beside).rev().filter(fits);
             let Some(best) = candidates.max_by_key(|at| gain(at)).filter(|at| gain(at) > 0) else { break };
             shown.insert(*best);
             is_single = false;
@@ -105,7 +110,7 @@ impl KnowledgeBase {
             return false;
         };
         let is_met = |term: &String| self.has_term(main, term) || wanted.iter().any(|it| it.term == *term);
-        wanted.iter().filter(|it| !it.is_light).count() <= 2 * LONGEST_SHORT_CLAIM
+        weighty(wanted).count() <= 2 * LONGEST_SHORT_CLAIM
             && !own.iter().any(|term| self.has_term(at, term))
             && !other.iter().any(is_met)
     }
@@ -135,7 +140,7 @@ impl KnowledgeBase {
     ) -> bool {
         let root = root(term).filter(|_| loosely);
         passages.iter().any(|at| {
-            let value = self.passages.get(*at).and_then(Passage::field).map(|field| field.value);
+            let value = self.field(*at).map(|field| field.value);
             (denies || !matches!(value, Some(Value::No | Value::Unknown)))
                 && (self.has_term(*at, term)
                     || root.as_ref().is_some_and(|root| self.retriever().holds(*at, root)))
@@ -149,7 +154,7 @@ impl KnowledgeBase {
             let opening: String = passage.text.chars().take(60).collect();
             let tokens = crate::text::tokenize(&opening, Case::Sentence);
             let mut opening = tokens.iter().take(6).take_while(|token| !token.is_name());
-            let refers = opening.any(|token| token.has(Class::Pronoun) || token.has(Class::Possessive));
+            let refers = opening.any(|token| token.has_any(&[Class::Pronoun, Class::Possessive]));
             let is_prose = matches!((&passage.form, &before.form), (Form::Sentence, Form::Sentence));
             let is_heard = before.voice != crate::passage::Voice::Withheld && before.text.len() <= ROOM;
             (refers && is_prose && is_heard && before.cover == passage.cover).then_some(at - 1)
@@ -178,6 +183,15 @@ impl KnowledgeBase {
         let closed =
             |part: &&str| format!("{part}{}", if part.ends_with(char::is_alphanumeric) { "." } else { "" });
         parts.iter().map(closed).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn field(&self, passage: usize) -> Option<&Field> {
+        self.passages.get(passage)?.field()
+    }
+
+    /// How many of the claim's terms a passage has.
+    pub(super) fn covered(&self, passage: usize, found: &Gathered<'_>) -> usize {
+        found.terms().filter(|it| self.has_term(passage, &it.term)).count()
     }
 
     pub(super) fn tokens_of(&self, passage: usize) -> Vec<Token> {

@@ -7,7 +7,7 @@ use super::passages::Gathered;
 use crate::claim::{Claim, Setting};
 use crate::knowledge_base::KnowledgeBase;
 use crate::terms::{self, Terms};
-use crate::text::{Kind, Token};
+use crate::text::{Kind, Token, Tokens};
 
 impl KnowledgeBase {
     /// The one figure of a claim, if a passage with another figure fits its words better than any that has this one.
@@ -66,7 +66,7 @@ impl KnowledgeBase {
             }
         }
         // "It costs $15", where several things have a cost and nothing says which is meant.
-        let is_vague = claim.tokens.first().is_some_and(|first| first.is_any(&["it", "they"]));
+        let is_vague = claim.tokens.first_is(&["it", "they"]);
         (is_vague && !rivals.is_empty()).then_some(figure)
     }
 }

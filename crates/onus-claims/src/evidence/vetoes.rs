@@ -13,7 +13,7 @@ use crate::lexicon::{Class, Classes, Trait, Verb};
 use crate::passage::Voice;
 use crate::statement::Statement;
 use crate::terms;
-use crate::text::{MASK, Token, trim_marks};
+use crate::text::{MASK, Token, Tokens, trim_marks};
 
 /// What stands against a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,13 +57,12 @@ impl KnowledgeBase {
         setting: &Setting<'_>,
         regime: Regime,
     ) -> Vec<(Veto, Option<&'c Token>)> {
-        let terms = || found.wanted.iter().filter(|it| !it.is_light);
-        let is_short = terms().count() <= LONGEST_SHORT_CLAIM;
-        let is_plain = terms().count() <= 2 * LONGEST_SHORT_CLAIM;
-        let is_brief = terms().filter(|it| !it.token.is_numeric()).count() <= LONGEST_SHORT_CLAIM;
-        let covered = |at: usize| terms().filter(|it| self.has_term(at, &it.term)).count();
-        let is_close = 4 * covered(found.main) >= 3 * terms().count();
-        let is_whole = is_close && covered(found.main) + 1 >= terms().count();
+        let is_short = found.terms().count() <= LONGEST_SHORT_CLAIM;
+        let is_plain = found.terms().count() <= 2 * LONGEST_SHORT_CLAIM;
+        let is_brief = found.terms().filter(|it| !it.token.is_numeric()).count() <= LONGEST_SHORT_CLAIM;
+        let covered = |at: usize| self.covered(at, found);
+        let is_close = 4 * covered(found.main) >= 3 * found.terms().count();
+        let is_whole = is_close && covered(found.main) + 1 >= found.terms().count();
         let (main, voice) = (self.tokens_of(found.main), self.passages.get(found.main).map(|it| it.voice));
         let covers =
             found.shown.iter().filter_map(|at| self.passages.get(*at)).flat_map(|it| self.covers_of(it));
@@ -80,26 +79,21 @@ impl KnowledgeBase {
         let misreads = |test: fn(&Statement, &Statement) -> bool| {
             let is_open =
                 |claimed: &&Statement| self.bearing(claimed, &|at| setting.admits(at)).support.is_none();
-            claim
-                .parse
-                .statements
-                .iter()
-                .filter(is_open)
-                .any(|claimed| facts.clone().any(|fact| test(fact, claimed)))
+            let mut open = claim.parse.statements.iter().filter(is_open);
+            open.any(|claimed| facts.clone().any(|fact| test(fact, claimed)))
         };
         let is_barred = found.barred.is_some_and(|barred| {
             (barred == found.main || covered(barred) > covered(found.main))
-                && 4 * covered(barred) >= 3 * terms().count()
+                && 4 * covered(barred) >= 3 * found.terms().count()
         });
-        let reports = claim.tokens.iter().filter_map(Token::verb).any(|verb| verb.is(Trait::Reporting));
+        let reports = claim.tokens.iter().any(Token::reports);
         let names_subject = || {
             let subject = self.names.names_in(&claim.tokens).next().map(terms::of).unwrap_or_default();
             subject.is_subset(&terms::of(&main))
         };
         // "Windows 10" from the question is a name.
         let is_in_asked_name = |number: &Token| {
-            let before =
-                claim.tokens.element_offset(number).and_then(|at| claim.tokens.get(at.checked_sub(1)?));
+            let before = claim.tokens.element_offset(number).and_then(|at| claim.tokens.before(at));
             !is_strict && before.is_some_and(Token::is_name) && setting.was_given(&number.text)
         };
         let figures = [figures, self.days_listed(found)].concat();
@@ -124,7 +118,7 @@ impl KnowledgeBase {
             (Veto::Scope, is_barred),
             (Veto::NoPassage, !is_barred && found.barred == Some(found.main)),
             (Veto::Operator, (is_strict || is_whole && found.is_single) && !has_operators(&shown, claim)),
-            (Veto::Operator, claim.tokens.last().is_some_and(|last| last.is("?"))),
+            (Veto::Operator, claim.tokens.last_is(&["?"])),
             (Veto::Negation, is_plain && self.is_ruled_out(claim, found)),
             (Veto::Roles, misreads(is_reversed)),
             (Veto::NearMiss, is_strict && misreads(is_near_miss)),
@@ -144,14 +138,14 @@ impl KnowledgeBase {
         let rules_out = |at: &usize| {
             let tokens = self.tokens_of(*at);
             let stated = terms::of(&tokens);
-            tokens.iter().any(|it| it.has(Class::Negator)) && stated.len() > 2 && stated.is_subset(&claimed)
+            tokens.any_has(&[Class::Negator]) && stated.len() > 2 && stated.is_subset(&claimed)
         };
         !claim.tokens.iter().any(refuses) && found.shown.iter().any(rules_out)
     }
 
     /// "The cheapest" and "respectively" set things in an order that the sources must state.
     fn unfounded_ranking<'c>(&self, claim: &'c Claim, found: &Gathered<'_>) -> Option<&'c Token> {
-        let is_table = self.passages.get(found.main)?.field().is_some();
+        let is_table = self.field(found.main).is_some();
         let ranks = |pair: &'c [Token]| match pair {
             [_, word] if word.is("respectively") => Some(word),
             [the, word] if is_table && the.is("the") && word.text.ends_with("est") => Some(word),
@@ -197,11 +191,7 @@ impl KnowledgeBase {
 fn flipped<'c>(main: &[Token], shown: &[Token], claim: &'c [Token]) -> Option<&'c Token> {
     fn denied(tokens: &[Token]) -> impl Iterator<Item = &Token> {
         let after = |at: usize| {
-            tokens
-                .get(at + 1..)
-                .unwrap_or_default()
-                .iter()
-                .take_while(|it| !it.is_mark() && !it.is_any(&["only", "all", "just"]))
+            tokens.iter().skip(at + 1).take_while(|it| !it.is_mark() && !it.is_any(&["only", "all", "just"]))
         };
         let denials =
             tokens.iter().enumerate().filter(|(_, token)| token.has(Class::Negator) || token.is("no"));
@@ -231,8 +221,7 @@ fn swapped<'c>(main: &[Token], claim: &'c [Token]) -> Option<&'c Token> {
         matches!(run, [one, two, other] if (&one.text, &two.text) == (&first.text, &second.text)
             && other.is_content() && !has(claim, other))
     };
-    let is_phrase = [first, second, last].iter().all(|word| word.is_content())
-        && claim.iter().any(|it| it.has(Class::Be));
+    let is_phrase = [first, second, last].iter().all(|word| word.is_content()) && claim.any_has(&[Class::Be]);
     (is_phrase && !has(main, last) && main.windows(3).any(replaces)).then_some(last)
 }
 

@@ -18,17 +18,7 @@ pub(super) fn separate(tokens: &[Token]) -> (Vec<Token>, Vec<Aside>) {
     for token in tokens {
         if token.is("(") {
             if depth == 0 {
-                let named = |token: &Token| {
-                    token.is_name() || token.is_any(&["the", "of", ","]) || !token.text.is_ascii()
-                };
-                let is_title = |token: &Token| {
-                    token.text.contains('.')
-                        || token.text.starts_with(|first: char| first.is_ascii_digit()) && !token.is_numeric()
-                };
-                asides.push(Aside {
-                    tokens: Vec::new(),
-                    on_subject: outer.iter().all(|token| named(token) || is_title(token)),
-                });
+                asides.push(Aside { tokens: Vec::new(), on_subject: outer.iter().all(is_in_name) });
             }
             depth += 1;
         } else if token.is(")") {
@@ -43,6 +33,12 @@ pub(super) fn separate(tokens: &[Token]) -> (Vec<Token>, Vec<Aside>) {
         }
     }
     (outer, asides)
+}
+
+fn is_in_name(token: &Token) -> bool {
+    let is_title = token.text.contains('.')
+        || token.text.starts_with(|first: char| first.is_ascii_digit()) && !token.is_numeric();
+    is_title || token.is_name() || token.is_any(&["the", "of", ","]) || !token.text.is_ascii()
 }
 
 fn is_uncased(letter: char) -> bool {
@@ -80,7 +76,7 @@ impl Parser<'_> {
             for remark in aside.tokens.split(|token| token.is(";")).filter(|remark| !remark.is_empty()) {
                 // The verbs have been read by now, so an adverb can no longer join them.
                 let modifies = remark.iter().all(Token::is_adverb)
-                    && !remark.iter().all(|word| word.has(Class::Filler) || word.has(Class::Manner));
+                    && !remark.iter().all(|word| word.has_any(&[Class::Filler, Class::Manner]));
                 if !modifies && aside.on_subject && self.insertion(&self.topic.clone(), remark).is_some() {
                     continue;
                 }

@@ -4,7 +4,7 @@ use super::noun_list::Place;
 use super::verb_group::VerbGroup;
 use super::{Parser, after, after_words, main_verb, skip, span};
 use crate::lexicon::{Class, Form};
-use crate::text::{Token, find};
+use crate::text::{Token, Tokens, find};
 
 /// Openings that only tie a sentence to the one before.
 const TRANSITIONS: [&[&str]; 5] =
@@ -103,9 +103,7 @@ fn is_impersonal(group: &VerbGroup, rest: &[Token]) -> bool {
     let (_, rest) = span(rest, |token| token.is_content() && !token.is_name());
     rest.first().is_some_and(|next| {
         next.is_any(&["that", "whether"])
-            || group.is_copula()
-                && next.is("to")
-                && rest.get(1).is_some_and(|verb| verb.verb().is_some_and(|verb| verb.known))
+            || group.is_copula() && next.is("to") && rest.get(1).is_some_and(Token::is_known_verb)
     })
 }
 
@@ -116,6 +114,6 @@ fn describes_subject(phrase: &[Token]) -> bool {
     let (_, rest) = span(rest, Token::is_adverb);
     verb.known
         && matches!(verb.form, Form::Participle | Form::PastOrParticiple)
-        && rest.first().is_some_and(|next| next.has(Class::Preposition))
+        && rest.first_has(&[Class::Preposition])
         && !rest.iter().any(Token::is_auxiliary)
 }

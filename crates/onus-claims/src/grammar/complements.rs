@@ -8,7 +8,7 @@ use super::{Parser, after, after_words, before, span};
 use crate::lexicon::{Class, Form, Trait, has_trait};
 use crate::phrase::{Phrase, Role, Shape};
 use crate::quantity::Quantity;
-use crate::text::{Token, find};
+use crate::text::{Token, Tokens, find};
 
 /// A role, and the things that fill it in turn.
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ impl Parser<'_> {
             slots.push(verbatim(Role::Time, time));
             return Some(rest);
         }
-        if first.has(Class::Only) && rest.first().is_some_and(|next| next.has(Class::Preposition)) {
+        if first.has(Class::Only) && rest.first_has(&[Class::Preposition]) {
             let rest = self.complement(group, slots, rest)?;
             slots.last_mut()?.list.only = true;
             return Some(rest);
@@ -122,12 +122,11 @@ impl Parser<'_> {
         };
         let words: Vec<_> = std::iter::once(first).chain(more).map(|token| token.text.as_str()).collect();
         let role = Role::preposition(&words.join(" "));
-        let is_gerund =
-            rest.first().and_then(Token::verb).is_some_and(|verb| verb.known && verb.form == Form::Gerund)
-                && rest.get(1).is_some_and(|next| next.is_determiner() || next.is_name());
+        let is_gerund = rest.first().is_some_and(|it| it.is_known_as(Form::Gerund))
+            && rest.get(1).is_some_and(|next| next.is_determiner() || next.is_name());
         let opens_clause = first.is_any(&["after", "before", "since", "as"]) && starts_clause(rest)
             || first.is("to") && is_infinitive(rest)
-            || rest.first().is_some_and(|next| next.is("being"));
+            || rest.first_is(&["being"]);
         if opens_clause || is_gerund {
             slots.push(Slot { role, list: List::one(Phrase::verbatim(rest)) });
             return Some(&[]);

@@ -30,16 +30,13 @@ impl Parser<'_> {
             self.fronted.adverbs.iter().for_each(|adverb| group.adverb(adverb));
         }
         slots.iter().filter(|slot| slot.list.negated).for_each(|_| group.negate());
-        let mut only: Vec<_> = slots
-            .iter()
-            .filter(|slot| slot.list.only)
-            .flat_map(|slot| &slot.list.phrases)
-            .map(|phrase| {
-                let mut named = phrase.clone();
-                named.words.pop_if(|last| phrase.words.len() > 1 && !last.is_name && last.has(Class::Kind));
-                named.to_string()
-            })
-            .collect();
+        let without_kind = |phrase: &Phrase| {
+            let mut named = phrase.clone();
+            named.words.pop_if(|last| phrase.words.len() > 1 && !last.is_name && last.has(Class::Kind));
+            named.to_string()
+        };
+        let covered = slots.iter().filter(|slot| slot.list.only).flat_map(|slot| &slot.list.phrases);
+        let mut only: Vec<_> = covered.map(without_kind).collect();
         only.sort();
         let count =
             slots.iter().fold(group.verbs.len(), |count, slot| count.saturating_mul(slot.list.phrases.len()));

@@ -1,8 +1,8 @@
 //! Finds a clause's verb. Many English verbs are nouns too, so each candidate is weighed by its neighbours.
 
 use super::{after, span};
-use crate::lexicon::{self, Class, Classes, Form, Trait, Verb};
-use crate::text::{Kind, Token};
+use crate::lexicon::{self, Class, Form, Trait, Verb};
+use crate::text::{Kind, Token, Tokens};
 
 /// A candidate that weighs this much is the verb, whatever follows it.
 const SURE: i32 = 7;
@@ -13,14 +13,9 @@ const LIKELY: i32 = 5;
 pub(crate) fn split(tokens: &[Token]) -> Option<(&[Token], &[Token])> {
     let at = after_insertion(tokens).or_else(|| first_verb(tokens))?;
     let leads_up = |token: &&Token| token.is_adverb() || token.has(Class::Negator);
-    let mut at = at - tokens.get(1..at)?.iter().rev().take_while(leads_up).count();
-    if tokens
-        .get(at.saturating_sub(2)..at)
-        .is_some_and(|pair| super::after_words(pair, &["no", "longer"]).is_some())
-    {
-        at -= 2;
-    }
-    tokens.split_at_checked(at)
+    let at = at - tokens.get(1..at)?.iter().rev().take_while(leads_up).count();
+    let has_ceased = matches!(tokens.get(..at)?, [.., no, longer] if no.is("no") && longer.is("longer"));
+    tokens.split_at_checked(if has_ceased { at - 2 } else { at })
 }
 
 pub(crate) fn has_verb(tokens: &[Token]) -> bool {
@@ -29,7 +24,7 @@ pub(crate) fn has_verb(tokens: &[Token]) -> bool {
 
 /// Whether the tokens after "and" are a clause of their own. After a comma, any subject will do.
 pub(crate) fn is_clause(tokens: &[Token], after_comma: bool) -> bool {
-    let is_subject = |subject: &[Token]| !subject.iter().any(|token| token.has(Class::Relativizer));
+    let is_subject = |subject: &[Token]| !subject.any_has(&[Class::Relativizer]);
     starts_clause(tokens)
         || after_comma
             && split(tokens).is_some_and(|(subject, predicate)| {
@@ -56,9 +51,9 @@ pub(super) fn starts_clause(tokens: &[Token]) -> bool {
             .and_then(Token::verb)
             .is_some_and(|verb| verb.form.may_be_participle() && !verb.is(Trait::Intransitive));
         passive
-            && tokens.get(at + 1).is_none_or(|next| {
-                next.has(Class::Preposition) || next.has(Class::Conjunction) || next.is_mark()
-            })
+            && tokens
+                .get(at + 1)
+                .is_none_or(|next| next.has_any(&[Class::Preposition, Class::Conjunction]) || next.is_mark())
     };
     !continues_predicate
         && (rest.first().is_some_and(Token::is_auxiliary)
@@ -96,12 +91,11 @@ fn after_insertion(tokens: &[Token]) -> Option<usize> {
     let mut candidates = (comma + 2..tokens.len()).filter_map(|at| {
         let rest = after(tokens.get(at..)?, &[","])?;
         let (adverbs, rest) = span(rest, Token::is_adverb);
-        let third = rest.first()?.verb().is_some_and(|verb| verb.known && verb.form == Form::Third);
+        let third = rest.first()?.is_known_as(Form::Third);
         (third || starts_predicate(rest, true)).then_some(at + 1 + adverbs.len())
     });
     let may_be_participle = |at: &usize| {
-        tokens.get(*at).and_then(Token::verb).is_some_and(|verb| verb.form.may_be_participle())
-            && !tokens.get(at + 1).is_some_and(opens_object)
+        tokens.get(*at).is_some_and(Token::may_be_participle) && !tokens.get(at + 1).is_some_and(opens_object)
     };
     candidates.clone().find(|at| !may_be_participle(at)).or_else(|| candidates.next_back())
 }
@@ -111,11 +105,7 @@ fn first_verb(tokens: &[Token]) -> Option<usize> {
     let mut in_relative = false;
     for (at, token) in tokens.iter().enumerate().skip(1) {
         let ends_stretch = token.is_any(&[",", ":", "to", "after", "before", "since", "as", "than"])
-            || token.classes.meets(Classes::all(&[
-                Class::Conjunction,
-                Class::Relativizer,
-                Class::Connective,
-            ]));
+            || token.has_any(&[Class::Conjunction, Class::Relativizer, Class::Connective]);
         if ends_stretch && best.is_some_and(|(_, weight)| weight > 2) {
             break;
         }
@@ -124,9 +114,8 @@ fn first_verb(tokens: &[Token]) -> Option<usize> {
             (in_relative, best) = (true, None);
         } else if in_relative {
             // The relative clause's own verb is not the one.
-            let leads_on = token.is_auxiliary()
-                && tokens.get(at + 1).and_then(Token::verb).is_some_and(|verb| verb.known);
-            in_relative = leads_on || !(token.is_auxiliary() || token.verb().is_some_and(|verb| verb.known));
+            let leads_on = token.is_auxiliary() && tokens.get(at + 1).is_some_and(Token::is_known_verb);
+            in_relative = leads_on || !(token.is_auxiliary() || token.is_known_verb());
         } else if token.is_auxiliary() && !token.is_any(&["be", "been", "being"]) {
             return Some(at);
         } else if let Some(weight) = weight.filter(|weight| *weight > 0) {
@@ -187,15 +176,13 @@ fn listed(verb: &Verb) -> i32 {
 }
 
 fn opens_object(token: &Token) -> bool {
-    token.is_name() || token.is_determiner() || token.is_numeric() || token.is_any(&["it", "them", "him"])
+    token.opens_noun() || token.is_any(&["it", "them", "him"])
 }
 
 /// The word that the verb agrees with, if the subject goes on after it: "orders" in "orders from Spain".
 fn head(subject: &[Token]) -> Option<&Token> {
     let ends = |token: &Token| {
-        token.has(Class::Preposition)
-            || token.has(Class::Relativizer)
-            || token.verb().is_some_and(|verb| verb.known && verb.form == Form::PastOrParticiple)
+        token.has_any(&[Class::Preposition, Class::Relativizer]) || token.is_known_as(Form::PastOrParticiple)
     };
     let at = subject.iter().skip(1).position(ends)?;
     subject.get(at)
@@ -210,5 +197,5 @@ fn may_be_plural(subject: &[Token], previous: &Token) -> bool {
     let head = head(subject).unwrap_or(previous);
     lexicon::is_plural(&head.text)
         || matches!(head.text.as_str(), "they" | "we" | "you" | "i" | "staff" | "police" | "data")
-        || subject.iter().any(|token| token.is_any(&["and", "nor"]))
+        || subject.any_is(&["and", "nor"])
 }

@@ -22,9 +22,9 @@ pub(crate) use pronouns::Antecedent;
 pub(crate) use sentence::pointer;
 
 use crate::lexicon::Form;
-use crate::phrase::{Phrase, Shape};
+use crate::phrase::{Argument, Phrase, Role, Shape};
 use crate::statement::Statement;
-use crate::text::{Kind, Token};
+use crate::text::{Kind, Token, after, skip};
 
 /// A longer sentence is not parsed, which bounds the depth and the work of every rule.
 pub(crate) const MAX_TOKENS: usize = 200;
@@ -35,8 +35,9 @@ const MAX_STATEMENTS: usize = 128;
 const MAX_GROWTH: usize = 16;
 
 /// An ambiguous sentence is read weakly as a source and strongly as a claim.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
+    #[default]
     Source,
     Claim,
 }
@@ -54,7 +55,7 @@ pub(crate) struct Parse {
 
 /// Parses a sentence. There are no statements where it has no clause that the grammar can read.
 pub(crate) fn parse(tokens: &[Token], purpose: Purpose, antecedent: Option<&Antecedent>) -> Parse {
-    let mut parser = Parser::new(purpose, antecedent);
+    let mut parser = Parser { purpose, antecedent, ..Parser::default() };
     let read = tokens.len() <= MAX_TOKENS && parser.sentence(tokens).is_some();
     if !read || parser.statements.len() > MAX_STATEMENTS || parser.lost {
         return Parse::default();
@@ -83,7 +84,7 @@ pub(crate) fn parse(tokens: &[Token], purpose: Purpose, antecedent: Option<&Ante
 
 /// The phrases of a table cell or a heading: a list where it is one, and otherwise its words.
 pub(crate) fn phrases(tokens: &[Token]) -> Vec<Phrase> {
-    let mut parser = Parser::new(Purpose::Source, None);
+    let mut parser = Parser::default();
     let list =
         (tokens.len() <= MAX_TOKENS).then(|| parser.noun_list(tokens, noun_list::Place::Cell)).flatten();
     match list {
@@ -97,7 +98,7 @@ pub(crate) fn phrases(tokens: &[Token]) -> Vec<Phrase> {
 
 /// What a table's header says of a subject whose cell is "yes": "supports refunds", "waterproof".
 pub(crate) fn said_of(subject: &Phrase, header: &[Token]) -> Vec<Statement> {
-    let mut parser = Parser::new(Purpose::Source, None);
+    let mut parser = Parser::default();
     let is_finite = header.len() > 1
         && header.first().is_some_and(|first| {
             first.is_auxiliary() || first.verb().is_some_and(|verb| verb.form == Form::Third)
@@ -115,6 +116,7 @@ pub(crate) fn said_of(subject: &Phrase, header: &[Token]) -> Vec<Statement> {
 }
 
 /// The state of one sentence's parse.
+#[derive(Default)]
 struct Parser<'a> {
     purpose: Purpose,
     antecedent: Option<&'a Antecedent>,
@@ -138,25 +140,7 @@ struct Parser<'a> {
     lost: bool,
 }
 
-impl<'a> Parser<'a> {
-    fn new(purpose: Purpose, antecedent: Option<&'a Antecedent>) -> Self {
-        Self {
-            purpose,
-            antecedent,
-            topic: Vec::new(),
-            subject: Vec::new(),
-            fronted: complements::Fronted::default(),
-            in_subject: false,
-            preposition: None,
-            statements: Vec::new(),
-            condition: Vec::new(),
-            tail: Vec::new(),
-            contrast: Vec::new(),
-            unread: Vec::new(),
-            lost: false,
-        }
-    }
-
+impl Parser<'_> {
     fn state(&mut self, statement: Statement) {
         self.lost |= self.statements.len() >= MAX_STATEMENTS;
         if !self.lost {
@@ -175,14 +159,9 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// The tokens after a first one that is any of `texts`.
-fn after<'t>(tokens: &'t [Token], texts: &[&str]) -> Option<&'t [Token]> {
-    tokens.split_first().filter(|(first, _)| first.is_any(texts)).map(|(_, rest)| rest)
-}
-
-/// The tokens without a first one that is any of `texts`.
-fn skip<'t>(tokens: &'t [Token], texts: &[&str]) -> &'t [Token] {
-    after(tokens, texts).unwrap_or(tokens)
+/// A clause that narrows a noun, as a link of that noun.
+fn relative(clause: &[Token]) -> Argument {
+    Argument(Role::Complement, Phrase::verbatim(skip(clause, &["that", "which", "who"])))
 }
 
 /// The tokens after `words`, where they start with them.

@@ -130,12 +130,8 @@ impl Parser<'_> {
         let starts_anew = self.preposition.is_none()
             && (next.shape == Shape::Indefinite && previous.shape != Shape::Indefinite || next.is_ranked());
         let alike = alike && !starts_anew;
-        let repeats = rest.first().is_some_and(|after| {
-            after.has(Class::Preposition)
-                && self
-                    .preposition
-                    .as_ref()
-                    .is_some_and(|(open, at)| *open == after.text && *at == list.len())
+        let repeats = rest.first().zip(self.preposition.as_ref()).is_some_and(|(after, (open, at))| {
+            after.has(Class::Preposition) && *open == after.text && *at == list.len()
         });
         (!is_apposition && (place != Place::Inner || alike && !repeats)).then_some((member, rest))
     }
@@ -204,11 +200,8 @@ fn share_words(members: &mut [Vec<Phrase>]) {
                 && first.shape == Shape::Indefinite
     };
     let count = members.len();
-    for (index, phrase) in members
-        .iter_mut()
-        .enumerate()
-        .flat_map(|(index, member)| member.iter_mut().map(move |phrase| (index, phrase)))
-    {
+    let numbered = members.iter_mut().enumerate();
+    for (index, phrase) in numbered.flat_map(|(index, member)| std::iter::repeat(index).zip(member)) {
         if index + 1 == count {
             if shares_head && one_each {
                 phrase.words.splice(name_length.min(phrase.words.len()).., head.clone());

@@ -2,9 +2,9 @@
 
 use super::noun_list::Place;
 use super::{Parser, after, before, span};
-use crate::lexicon::{self, Class, Form, Trait};
+use crate::lexicon::{self, Class, Classes, Form, Trait};
 use crate::phrase::{Argument, Phrase, Role, Shape, Word};
-use crate::quantity::{Bound, Quantity};
+use crate::quantity::Quantity;
 use crate::statement::Statement;
 use crate::text::{Kind, Token};
 
@@ -22,26 +22,20 @@ impl Parser<'_> {
                 phrase.shape = Shape::Definite;
                 phrase.links.push(Argument(Role::preposition("of"), possessor));
             }
-            let phrase = self.without_description(phrase);
-            match after(tail, &["'s"]) {
-                // "St Mary's" owns nothing here.
-                Some(tail)
-                    if phrase.is_name()
-                        && tail.first().is_none_or(|next| {
-                            next.is_mark() || next.has(Class::Preposition) || next.has(Class::Conjunction)
-                        }) =>
-                {
-                    rest = tail;
-                    let mut phrase = phrase;
-                    phrase.words.push(Word { text: "'s".into(), is_name: true });
-                    break phrase;
-                }
-                Some(owned) => (possessor, rest) = (Some(phrase), owned),
-                None => {
-                    rest = tail;
-                    break phrase;
-                }
+            let mut phrase = self.without_description(phrase);
+            let owned = after(tail, &["'s"]);
+            rest = owned.unwrap_or(tail);
+            let ends =
+                |next: &Token| next.is_mark() || next.has_any(&[Class::Preposition, Class::Conjunction]);
+            if owned.is_none() {
+                break phrase;
             }
+            // "St Mary's" owns nothing here.
+            if phrase.is_name() && rest.first().is_none_or(ends) {
+                phrase.words.push(Word { text: "'s".into(), is_name: true });
+                break phrase;
+            }
+            possessor = Some(phrase);
         };
         let Some((of, rest)) = after(rest, &["of"]).and_then(|tail| self.noun_list(tail, Place::Inner))
         else {
@@ -70,12 +64,9 @@ impl Parser<'_> {
             && !head.has(Class::Privative)
             && !head.has(Class::Quantifier)
             && head.text.len() > 4;
-        let is_sort =
-            head.has(Class::Office) || agent || head.has(Class::Kind) && phrase.shape == Shape::Definite;
         // "the films Salt and Glass"
-        let mut head = head.clone();
-        head.text = head.key().into_owned();
-        let is_sort = is_sort || head.has(Class::Kind) && phrase.shape == Shape::Definite;
+        let is_kind = head.has(Class::Kind) || Classes::of(&head.key()).has(Class::Kind);
+        let is_sort = head.has(Class::Office) || agent || is_kind && phrase.shape == Shape::Definite;
         let is_label = name.iter().all(|word| word.text.len() < 2);
         if !is_sort || is_label || phrase.quantity.is_some() || phrase.shape == Shape::Indefinite {
             return phrase;
@@ -113,11 +104,8 @@ fn simple(tokens: &[Token], possessed: bool) -> Option<(Phrase, &[Token])> {
     let phrase = match (shape, before(tokens, rest)) {
         // "a 2% fee" is "a fee of 2%".
         (Shape::Indefinite, [number, unit, noun @ ..]) if unit.kind == Kind::Unit && !noun.is_empty() => {
-            let (Quantity(_, value), _) = Quantity::read(std::slice::from_ref(number))?;
-            let amount = Phrase {
-                quantity: Some(Quantity(Bound::Exactly, value)),
-                ..Phrase::of(std::slice::from_ref(unit), Shape::Bare)
-            };
+            let quantity = Some(Quantity::read(std::slice::from_ref(number))?.0);
+            let amount = Phrase { quantity, ..Phrase::of(std::slice::from_ref(unit), Shape::Bare) };
             Phrase { links: vec![Argument(Role::preposition("of"), amount)], ..Phrase::of(noun, shape) }
         }
         _ => Phrase { shape, quantity, words, ..Phrase::default() },
@@ -150,9 +138,8 @@ fn words(mut tokens: &[Token], determined: bool) -> (Vec<Word>, &[Token]) {
         tokens = rest;
     }
     // "Dr Bell" is Bell.
-    if words.len() > 1
+    if (2..4).contains(&words.len())
         && words.first().is_some_and(|first| first.is_name && first.has(Class::Title) && first.text.len() < 5)
-        && words.len() < 4
     {
         words.remove(0);
     }
@@ -169,9 +156,7 @@ fn is_word(token: &Token, rest: &[Token], so_far: &[Word], determined: bool) -> 
         return opens || modifies || token.is_content() && !token.is_adverb();
     };
     let after_modifier = last.is_adjective()
-        || last.has(Class::Manner)
-        || last.has(Class::Adverb)
-        || last.has(Class::Quantifier);
+        || Classes::of(&last.text).meets(Classes::all(&[Class::Manner, Class::Adverb, Class::Quantifier]));
     if token.is_adverb() || token.has(Class::Quantifier) {
         return determined && (after_modifier || token.has(Class::Adjective)) && before_word
             || token.is("other");
@@ -191,7 +176,7 @@ fn is_word(token: &Token, rest: &[Token], so_far: &[Word], determined: bool) -> 
     let before_agent = next
         .is_some_and(|next| next.is("by") || next.is("and") && rest.get(2).is_some_and(|word| word.is("by")));
     let Some(verb) = token.verb().filter(|_| !after_modifier || before_agent) else { return true };
-    let before_object = next.is_some_and(|next| next.is_name() || next.is_determiner() || next.is_numeric());
+    let before_object = next.is_some_and(Token::opens_noun);
     let before_preposition = next.is_some_and(|next| next.has(Class::Preposition));
     match verb.form {
         Form::Gerund => {

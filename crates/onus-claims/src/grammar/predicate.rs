@@ -4,11 +4,11 @@ use super::complements::Slot;
 use super::main_verb::{starts_clause, starts_predicate};
 use super::noun_list::List;
 use super::verb_group::VerbGroup;
-use super::{Parser, after, asides, before, skip, span};
-use crate::lexicon::{Class, Form, Trait};
-use crate::phrase::{Argument, Phrase, Role, Shape};
+use super::{Parser, after, asides, before, relative, skip, span};
+use crate::lexicon::{Class, Form};
+use crate::phrase::{Phrase, Role, Shape};
 use crate::statement::Tense;
-use crate::text::{Token, find, trim_marks};
+use crate::text::{Token, Tokens, find, trim_marks};
 
 /// A verb with its complements.
 #[derive(Clone)]
@@ -46,8 +46,7 @@ impl Parser<'_> {
         tokens: &'t [Token],
         describing: bool,
     ) -> &'t [Token] {
-        let opens = tokens.first().is_some_and(|first| first.has(Class::Relativizer))
-            || VerbGroup::participle(tokens).is_some();
+        let opens = tokens.first_has(&[Class::Relativizer]) || VerbGroup::participle(tokens).is_some();
         let is_only_slot = predicate.slots.len() == 1;
         let Some(slot) = predicate.slots.last_mut().filter(|_| opens) else { return tokens };
         let is_own_fact = describing && is_only_slot && predicate.group.is_copula();
@@ -58,9 +57,7 @@ impl Parser<'_> {
         let (clause, rest) =
             find(tokens, |token| token.is(",")).filter(|_| is_own_fact).unwrap_or((tokens, &[]));
         for phrase in slot.list.phrases.iter_mut().filter(|phrase| !is_own_fact || phrase.is_ranked()) {
-            phrase
-                .links
-                .push(Argument(Role::Complement, Phrase::verbatim(skip(clause, &["that", "which", "who"]))));
+            phrase.links.push(relative(clause));
         }
         if is_own_fact { tokens } else { rest }
     }
@@ -87,15 +84,14 @@ impl Parser<'_> {
         let stops = rest.len() < 2
             || after(rest, &[","])
                 .and_then(<[Token]>::first)
-                .is_some_and(|next| next.has(Class::Preposition) || next.has(Class::Conjunction));
+                .is_some_and(|next| next.has_any(&[Class::Preposition, Class::Conjunction]));
         if !(on_name || is_name) || !stops || self.insertion(std::slice::from_ref(object), remark).is_none() {
             return tokens;
         }
         if is_name {
             slot.list.phrases.push(Phrase::of(remark, Shape::Bare));
         }
-        match after(rest, &[","]).filter(|rest| rest.first().is_some_and(|next| next.has(Class::Preposition)))
-        {
+        match after(rest, &[","]).filter(|rest| rest.first_has(&[Class::Preposition])) {
             Some(rest) => self.complements(&mut predicate.group, &mut predicate.slots, rest),
             None => rest,
         }
@@ -108,9 +104,8 @@ impl Parser<'_> {
         // What ties "…, where she taught" to its place is not read, but she did teach.
         let tied =
             after(bare, &["where"]).or_else(|| after(after(bare, &["for", "in", "after"])?, &["which"]));
-        let tied = tied.filter(|_| {
-            bare.len() < tokens.len() && group.tense == Tense::Past && !group.negated && group.mode.is_empty()
-        });
+        let tied =
+            tied.filter(|_| bare.len() < tokens.len() && group.tense == Tense::Past && group.is_plain());
         if let Some(clause) = tied {
             self.leave_unread(before(bare, clause));
         }
@@ -135,11 +130,8 @@ impl Parser<'_> {
         });
         let is_relative =
             bare.first().is_some_and(|first| first.has(Class::Relativizer) && !first.is("which"));
-        let reports = bare.iter().filter_map(Token::verb).any(|verb| verb.is(Trait::Reporting));
-        let describes = group.is_copula()
-            && has_comma
-            && !group.negated
-            && bare.first().is_some_and(|first| first.is("with"));
+        let reports = bare.iter().any(Token::reports);
+        let describes = group.is_copula() && has_comma && !group.negated && bare.first_is(&["with"]);
         if (adds || describes) && (is_relative || !reports && !asides::hedges(bare)) {
             self.leave_unread(bare);
         } else if !reports && !asides::hedges(bare) {
@@ -156,10 +148,7 @@ impl Predicate {
         let is_noun = |slot: &Slot| {
             slot.role == Role::Object && slot.list.phrases.iter().all(|phrase| phrase.shape != Shape::Bare)
         };
-        self.group.is_copula()
-            && !self.group.negated
-            && self.group.mode.is_empty()
-            && self.slots.first().is_some_and(is_noun)
+        self.group.is_copula() && self.group.is_plain() && self.slots.first().is_some_and(is_noun)
     }
 
     /// The predicate that `tokens` go on with, and the rest of them.
@@ -172,12 +161,11 @@ impl Predicate {
             return Some(fresh(found));
         }
         // "…, said a spokesman" has its subject after it.
-        let attributes =
-            joined.is_none() && rest.first()?.verb().is_some_and(|verb| verb.is(Trait::Reporting));
+        let attributes = joined.is_none() && rest.first()?.reports();
         if rest.len() == tokens.len() || attributes || starts_clause(rest) {
             return None;
         }
-        let is_third = rest.first()?.verb().is_some_and(|verb| verb.known && verb.form == Form::Third);
+        let is_third = rest.first()?.is_known_as(Form::Third);
         // With only a comma before it, a participle may describe the object.
         let is_participle = VerbGroup::participle(rest).is_some_and(|(_, tail)| {
             !tail.first().is_some_and(|next| next.is_name() || next.is_determiner())
@@ -189,7 +177,7 @@ impl Predicate {
         let mut next = self.clone();
         let (_, rest) = span(rest, |token| token.has(Class::Filler));
         let rest = match after(rest, &["not"]) {
-            Some(rest) if !self.group.negated && self.group.mode.is_empty() => {
+            Some(rest) if self.group.is_plain() => {
                 next.group.negate();
                 next.group.only = false;
                 rest
@@ -229,12 +217,9 @@ impl Predicate {
                 .all(|slot| slot.role.is_any(&["in"]) && slot.list.phrases.iter().all(Phrase::is_name))
             && !self.slots.is_empty();
         if let Some(clause) = after(rest, &["that", "who", "which"]) {
-            let has_verb = starts_predicate(clause, true)
-                || clause.first().and_then(Token::verb).is_some_and(|verb| verb.known);
-            return VerbGroup::finite(clause).filter(|_| {
-                (is_adjacent || follows_place && !rest.first().is_some_and(|first| first.is("which")))
-                    && has_verb
-            });
+            let has_verb = starts_predicate(clause, true) || clause.first().is_some_and(Token::is_known_verb);
+            return VerbGroup::finite(clause)
+                .filter(|_| (is_adjacent || follows_place && !rest.first_is(&["which"])) && has_verb);
         }
         let follows_owner = self.group.is_copula() && !self.slots.iter().take(1).all(simple);
         let (group, tail) =

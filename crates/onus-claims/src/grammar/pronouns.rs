@@ -1,10 +1,10 @@
 //! A pronoun stands for the subject before it, where nothing speaks against that.
 
 use super::{Parser, Purpose};
-use crate::lexicon::{Class, Trait, has_trait};
+use crate::lexicon::Class;
 use crate::phrase::{Phrase, Role, Shape, Word};
 use crate::statement::Statement;
-use crate::text::Token;
+use crate::text::{Token, Tokens};
 
 /// The subject of the sentence before, or the heading above.
 #[derive(Clone, Debug)]
@@ -21,10 +21,7 @@ impl Antecedent {
     pub(crate) fn of(phrases: Vec<Phrase>, statements: &[Statement]) -> Option<Self> {
         let first =
             phrases.first().filter(|first| !first.words.iter().any(|word| word.has(Class::Quantifier)))?;
-        let is_personal = |statement: &Statement| {
-            let role = if statement.verb == "bear" { Role::Object } else { Role::Subject };
-            has_trait(&statement.verb, Trait::Personal) && statement.argument(&role) == Some(first)
-        };
+        let is_personal = |it: &Statement| it.person().is_some_and(|role| it.argument(&role) == Some(first));
         let is_person = first.is_name() && statements.iter().any(is_personal);
         let has_rival = statements.iter().flat_map(Statement::phrases).any(|other| {
             other.is_name() && other.shape != crate::phrase::Shape::Definite && !phrases.contains(other)
@@ -41,8 +38,7 @@ impl Antecedent {
         let goes_on = |verb: &String| {
             tokens.iter().any(|token| token.is("also") || token.verb().is_some_and(|own| own.lemma == *verb))
         };
-        tokens.first().is_some_and(|first| first.is_any(&["it", "its"]))
-            && self.acts_on_name.as_ref().is_some_and(|verb| !goes_on(verb))
+        tokens.first_is(&["it", "its"]) && self.acts_on_name.as_ref().is_some_and(|verb| !goes_on(verb))
     }
 
     fn is_full_name(&self) -> bool {
@@ -51,17 +47,11 @@ impl Antecedent {
     }
 
     pub(crate) fn meant_by(&self, pronoun: &str) -> Option<&[Phrase]> {
-        let is_plural = self
-            .phrases
-            .iter()
-            .any(|phrase| phrase.head().is_some_and(|head| crate::lexicon::is_plural(&head.text)));
+        let heads = || self.phrases.iter().filter_map(Phrase::head);
+        let is_plural = heads().any(|head| crate::lexicon::is_plural(&head.text));
         let is_one = self.phrases.len() == 1 || self.is_person;
         let fits = match pronoun {
-            "it" | "its" => {
-                is_one
-                    && !self.is_person
-                    && !self.phrases.iter().filter_map(Phrase::head).any(Word::is_plural)
-            }
+            "it" | "its" => is_one && !self.is_person && !heads().any(Word::is_plural),
             "he" | "she" | "his" | "her" => {
                 is_one && (self.is_person || !self.has_rival || self.is_full_name())
             }

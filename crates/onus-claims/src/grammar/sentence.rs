@@ -3,7 +3,7 @@
 use super::main_verb::{has_verb, starts_clause};
 use super::{Parser, after, after_words, asides, before, skip};
 use crate::lexicon::Class;
-use crate::text::{Kind, Token, find, trim_marks};
+use crate::text::{Kind, Token, Tokens, find, trim_marks};
 
 /// Labels that say nothing about whether what follows is true.
 const NEUTRAL_LABELS: [&str; 7] = ["note", "important", "warning", "summary", "answer", "fact", "update"];
@@ -29,7 +29,7 @@ const CONDITIONS: [&[&str]; 12] = [
 
 impl Parser<'_> {
     pub(super) fn sentence(&mut self, tokens: &[Token]) -> Option<()> {
-        if tokens.iter().any(|token| token.is("?")) {
+        if tokens.any_is(&["?"]) {
             return None;
         }
         let (outer, asides) = asides::separate(tokens);
@@ -61,7 +61,7 @@ impl Parser<'_> {
         if has_verb(label) && !has_verb(rest) {
             let ends_in_noun = label.last().is_some_and(|last| last.is_content())
                 && super::main_verb::split(label).is_some_and(|(_, predicate)| predicate.len() > 2);
-            let is_choice = label.iter().any(|token| token.is_any(&["of", "either", "any"]));
+            let is_choice = label.any_is(&["of", "either", "any"]);
             let mut sentence = label.to_vec();
             match pointer(label).filter(|_| !is_choice) {
                 Some(place) => drop(sentence.splice(place, rest.iter().cloned())),
@@ -86,8 +86,7 @@ impl Parser<'_> {
         }
         let trailing = (1..tokens.len()).find_map(|at| {
             let (main, rest) = tokens.split_at_checked(at)?;
-            let excepts = after(rest, &["but", "save", "besides"]).is_some()
-                && main.iter().any(|token| token.is_any(&UNIVERSAL));
+            let excepts = after(rest, &["but", "save", "besides"]).is_some() && main.any_is(&UNIVERSAL);
             (excepts || opens_condition(skip(rest, &["only", "even"]), main.last())).then_some(rest)
         });
         let Some(condition) = trailing else { return Some(tokens) };

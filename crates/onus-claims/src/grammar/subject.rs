@@ -2,11 +2,11 @@
 
 use super::noun_list::{List, Place};
 use super::verb_group::VerbGroup;
-use super::{Parser, Purpose, after, asides, main_verb, skip, span};
-use crate::lexicon::{Class, Trait};
+use super::{Parser, Purpose, after, asides, main_verb, relative, skip, span};
+use crate::lexicon::Class;
 use crate::phrase::{Argument, Phrase, Role, Shape};
 use crate::statement::Statement;
-use crate::text::{Token, find, trim_marks};
+use crate::text::{Token, Tokens, find, trim_marks};
 
 impl Parser<'_> {
     pub(super) fn subject(&mut self, tokens: &[Token]) -> Option<List> {
@@ -59,7 +59,7 @@ impl Parser<'_> {
     }
 
     fn plain_subject(&mut self, tokens: &[Token]) -> Option<List> {
-        if tokens.iter().any(|token| token.is_any(&["this", "these", "those"])) && tokens.len() == 1 {
+        if matches!(tokens, [word] if word.is_any(&["this", "these", "those"])) {
             return None;
         }
         if matches!(tokens, [there] if there.is("there")) {
@@ -75,8 +75,7 @@ impl Parser<'_> {
             return Some(list);
         }
         self.statements.truncate(stated);
-        let has_pronoun =
-            tokens.iter().any(|token| token.has(Class::Pronoun) || token.has(Class::Possessive));
+        let has_pronoun = tokens.any_has(&[Class::Pronoun, Class::Possessive]);
         (!has_pronoun).then(|| List::one(Phrase::verbatim(tokens)))
     }
 
@@ -92,10 +91,7 @@ impl Parser<'_> {
                 }
                 _ if first.has(Class::Conjunction) || first.is_mark() => return None,
                 _ => {
-                    links.push(Argument(
-                        Role::Complement,
-                        Phrase::verbatim(skip(tokens, &["that", "which", "who"])),
-                    ));
+                    links.push(relative(tokens));
                     break;
                 }
             }
@@ -142,7 +138,7 @@ impl Parser<'_> {
 
     /// The name in "better known as Ada Bell".
     fn other_name(&mut self, tokens: &[Token]) -> Option<Vec<Phrase>> {
-        let (_, rest) = span(tokens, |token| token.has(Class::Filler) || token.has(Class::Manner));
+        let (_, rest) = span(tokens, |token| token.has_any(&[Class::Filler, Class::Manner]));
         let (_, rest) = span(after(rest, &["known", "called"])?, |token| token.has(Class::Manner));
         let rest = match find(rest, |token| token.is("name")) {
             Some((opening, [_, rest @ ..])) if opening.len() <= 3 => skip(rest, &["of"]),
@@ -154,9 +150,9 @@ impl Parser<'_> {
     }
 
     fn unread_insertion(&mut self, subject: &List, tokens: &[Token]) {
-        let reports = tokens.iter().filter_map(Token::verb).any(|verb| verb.is(Trait::Reporting));
+        let reports = tokens.iter().any(Token::reports);
         let is_measure = matches!(tokens, [at, amount, _] if at.is("at") && amount.is_number());
-        let narrows = tokens.first().is_some_and(|first| first.has(Class::Preposition)) && !is_measure;
+        let narrows = tokens.first_has(&[Class::Preposition]) && !is_measure;
         if subject.phrases.iter().all(Phrase::is_name) && !reports && !narrows && !asides::hedges(tokens) {
             self.leave_unread(tokens);
         } else {

@@ -3,7 +3,7 @@
 use super::{after, after_words, skip, span};
 use crate::lexicon::{Class, Form, Trait, Verb};
 use crate::statement::Tense;
-use crate::text::Token;
+use crate::text::{Token, Tokens};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct VerbGroup {
@@ -31,6 +31,10 @@ impl VerbGroup {
         self.verbs == ["be"]
     }
 
+    pub(super) fn is_plain(&self) -> bool {
+        !self.negated && self.mode.is_empty()
+    }
+
     /// Reads the verb of a clause.
     pub(super) fn finite(tokens: &[Token]) -> Option<(Self, &[Token])> {
         let mut group = Self::default();
@@ -50,7 +54,7 @@ impl VerbGroup {
         let mut group = Self { tense: Tense::Untensed, ..Self::default() };
         let (first, rest) = group.adverbs(tokens).split_first()?;
         let verb = Verb::of(&first.text);
-        let before_preposition = rest.first().is_some_and(|next| next.has(Class::Preposition));
+        let before_preposition = rest.first_has(&[Class::Preposition]);
         let opens_sentence = first.is_name() && first.span.start == 0;
         if first.verb().is_none() && !opens_sentence || !verb.known && !before_preposition {
             return None;
@@ -126,7 +130,7 @@ impl VerbGroup {
                 tokens = rest;
                 continue;
             }
-            if first.is("not") && rest.first().is_some_and(|next| next.is("only")) {
+            if first.is("not") && rest.first_is(&["only"]) {
                 self.modify("not only");
                 tokens = skip(rest, &["only"]);
                 continue;
@@ -160,8 +164,7 @@ impl VerbGroup {
         let verb = next.first().and_then(Token::verb);
         let form = verb.as_ref().map(|verb| verb.form);
         let is_participle = form.is_some_and(Form::may_be_participle) && !modifies_noun(first, next);
-        let next_is_auxiliary =
-            next.first().is_some_and(|next| next.is_any(&["be", "been", "being", "have", "had"]));
+        let next_is_auxiliary = next.first_is(&["be", "been", "being", "have", "had"]);
         let is_gerund = verb.is_some_and(|verb| verb.known && verb.form == Form::Gerund);
         let leads_on = next_is_auxiliary
             || if first.has(Class::Do) {
@@ -218,8 +221,7 @@ impl VerbGroup {
 
 pub(super) fn is_infinitive(tokens: &[Token]) -> bool {
     let Some((first, rest)) = tokens.split_first() else { return false };
-    let has_object =
-        rest.first().is_some_and(|next| next.is_name() || next.is_determiner() || next.is_numeric());
+    let has_object = rest.first().is_some_and(Token::opens_noun);
     first.is_any(&["be", "have", "do"])
         || first.verb().is_some_and(|verb| {
             verb.form.may_be_base() && (verb.is(Trait::Plain) || verb.known && has_object)

@@ -97,10 +97,7 @@ fn note(names: &mut Names, block: &Block) {
         }
     };
     match block {
-        // Capitals in a heading or a header say nothing about a word.
-        Block::Heading { text, .. } => {
-            tokenize(&text.text, Case::Fragment).chunks(1).for_each(|word| names.note_words(word))
-        }
+        Block::Heading { text, .. } => note_title(names, &text.text),
         Block::Paragraph { sentences, .. } => {
             sentences.iter().for_each(|sentence| names.note_words(&tokenize(&sentence.text, Case::Sentence)))
         }
@@ -109,13 +106,16 @@ fn note(names: &mut Names, block: &Block) {
             rows.iter()
                 .flat_map(|row| row.cells.iter().enumerate())
                 .for_each(|(at, cell)| note_cell(cell, at == 0));
-            header.iter().for_each(|cell| {
-                tokenize(cell, Case::Fragment).chunks(1).for_each(|word| names.note_words(word))
-            });
+            header.iter().for_each(|cell| note_title(names, cell));
         }
         Block::Record(record) => records::note(names, &record.text),
         Block::Code(_) | Block::Page(_) | Block::Sheet(_) => {}
     }
+}
+
+/// Capitals in a heading or a header say nothing about a word.
+fn note_title(names: &mut Names, title: &str) {
+    tokenize(title, Case::Fragment).chunks(1).for_each(|word| names.note_words(word));
 }
 
 #[derive(Default)]
@@ -165,21 +165,13 @@ impl Grounder {
     fn keep(&mut self, text: Placed, mut passage: Passage, limit: Option<String>) {
         if let Some(limit) = limit.filter(|_| !passage.statements.is_empty()) {
             self.gap(&text, GapReason::NotAsserted);
-            passage
-                .statements
-                .iter_mut()
-                .for_each(|statement| statement.condition.push(format!("[{limit}]")));
+            for statement in &mut passage.statements {
+                statement.condition.push(format!("[{limit}]"));
+            }
         }
-        let (place, cover) =
-            (passage.place.or_else(|| self.place.clone()), passage.cover.or(self.scope.nearest()));
-        self.passages.push(Passage {
-            file: self.file.0,
-            line: text.line,
-            text: text.text,
-            place,
-            cover,
-            ..passage
-        });
+        passage.place = passage.place.or_else(|| self.place.clone());
+        passage.cover = passage.cover.or(self.scope.nearest());
+        self.passages.push(Passage { file: self.file.0, line: text.line, text: text.text, ..passage });
     }
 
     fn gap(&mut self, text: &Placed, reason: GapReason) {

@@ -32,10 +32,9 @@ pub(super) fn among_headings(names: &Names, passages: &mut [Passage], covers: &m
 /// Siblings are cases where several are names, or end in the same word: "Free plan", "Team plan".
 fn name_cases(names: &Names, parent: usize, headings: &[(usize, Vec<Token>)], covers: &mut [Cover]) {
     let mut endings = HashMap::<&str, usize>::new();
-    headings
-        .iter()
-        .filter_map(|(_, words)| words.last())
-        .for_each(|last| *endings.entry(&last.text).or_default() += 1);
+    for last in headings.iter().filter_map(|(_, words)| words.last()) {
+        *endings.entry(&last.text).or_default() += 1;
+    }
     let is_shared =
         |words: &[Token]| matches!(words, [_, .., last] if endings.get(last.text.as_str()) > Some(&1));
     let is_name = |words: &[Token]| words.iter().all(|word| names.is_used_as_name(word) || word.is_number());
@@ -77,10 +76,7 @@ fn mark_rivals(names: &Names, passages: &mut [Passage], covers: &mut [Cover]) {
             alike.entry((cover.parent, opening)).or_default().push((heading, at, terms::of(&tokens)));
         }
     }
-    for found in alike
-        .values()
-        .filter(|found| found.iter().any(|it| found.first().is_some_and(|first| first.0 != it.0)))
-    {
+    for found in alike.values().filter(|found| found.array_windows().any(|[one, next]| one.0 != next.0)) {
         let mut by_words = BTreeMap::<Vec<&String>, (HashSet<usize>, HashSet<&Terms>)>::new();
         for (heading, _, terms) in found {
             let words = terms.iter().filter(|term| !term.starts_with(char::is_numeric)).collect();

@@ -6,7 +6,7 @@ use crate::lexicon::Class;
 use crate::passage::{Form, Passage, Voice};
 use crate::question;
 use crate::source::{Placed, SetApart};
-use crate::text::{Case, Token, find, trim_marks};
+use crate::text::{Case, Token, Tokens, find, trim_marks};
 
 /// In tokens. A lead-in is repeated in the facts of each of its items, so a longer one is not completed.
 const LONGEST_STEM: usize = 24;
@@ -42,7 +42,7 @@ impl Grounder {
             if let Some((label, _)) =
                 find(&tokens, |token| token.is(":")).filter(|(label, _)| label.len() <= 3)
             {
-                is_doubted = label.iter().any(|word| word.has(Class::Doubt) || word.has(Class::Hedge));
+                is_doubted = label.any_has(&[Class::Doubt, Class::Hedge]);
             }
             let next = sentences.get(at + 1);
             let is_quoted = self.quoted.next() == Some(true) || set_apart == Some(SetApart::Quotation);
@@ -98,7 +98,7 @@ impl Grounder {
         let is_choice =
             |token: &Token| token.has(Class::Conditional) || token.is_any(&["either", "or", "any", "of"]);
         let is_open = stem.iter().rev().take(5).any(is_choice)
-            || stem.iter().any(|token| token.has(Class::Conditional))
+            || stem.any_has(&[Class::Conditional])
             || item.last()?.is("or");
         if is_open || stem.len() > LONGEST_STEM || !takes_verb && grammar::has_verb(item) {
             return None;
@@ -131,8 +131,7 @@ fn refers_elsewhere(tokens: &[Token]) -> bool {
             || token.has(Class::Possessive)
             || token.is_any(&["former", "latter", "above", "otherwise", "then"])
     };
-    tokens.first().is_some_and(|first| first.is("that"))
-        || tokens.iter().take_while(|token| !token.is_name()).any(points)
+    tokens.first_is(&["that"]) || tokens.iter().take_while(|token| !token.is_name()).any(points)
 }
 
 /// "This is not true.", "That turned out to be false."
@@ -142,9 +141,7 @@ fn retracts(sentence: &str) -> bool {
     }
     let tokens = crate::text::tokenize(sentence, Case::Sentence);
     let denies = tokens.iter().any(|token| token.has(Class::Negator) || token.is("no"))
-        && tokens
-            .iter()
-            .any(|token| token.is_any(&["true", "case", "correct", "so", "accurate", "holds", "applies"]));
+        && tokens.any_is(&["true", "case", "correct", "so", "accurate", "holds", "applies"]);
     tokens.iter().take(3).any(|token| token.is_any(&["this", "that"]))
-        && (denies || tokens.iter().any(|token| token.has(Class::Doubt)))
+        && (denies || tokens.any_has(&[Class::Doubt]))
 }

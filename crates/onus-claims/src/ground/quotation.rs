@@ -1,6 +1,5 @@
 //! Finds the sentences that are someone's words, and so are not the source's own.
 
-use crate::lexicon::Trait;
 use crate::source::Block;
 use crate::text::{Case, Token, tokenize};
 
@@ -44,8 +43,7 @@ fn has_lone_mark(sentence: &str) -> bool {
 /// Whether a sentence's last mark opens someone's words. A stray one, or one for inches, does not.
 fn opens_speech(text: &str) -> bool {
     let Some((before, after)) = text.rsplit_once(MARKS) else { return false };
-    let reports =
-        || tokenize(text, Case::Sentence).iter().filter_map(Token::verb).any(|it| it.is(Trait::Reporting));
+    let reports = || tokenize(text, Case::Sentence).iter().any(Token::reports);
     after.starts_with(char::is_alphanumeric)
         && (before.is_empty()
             || before.ends_with(' ') && (before.trim_end().ends_with([':', ',']) || reports()))

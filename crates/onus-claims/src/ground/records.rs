@@ -38,7 +38,7 @@ struct Walk<'a> {
 }
 
 /// Where a value stands in its record.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Position<'a> {
     path: String,
     label: &'a str,
@@ -59,14 +59,7 @@ impl Grounder {
         let earlier = self.scope.covers.iter_mut().rev().take_while(|it| it.parent.is_some());
         let earlier = earlier.filter(|it| it.parent == Some(cover) && !it.names.is_empty()).take(1);
         let has_siblings = earlier.map(|it| it.narrows = crate::passage::Narrows::AmongSiblings).count() > 0;
-        let top = Position {
-            path: String::new(),
-            label: "",
-            within: None,
-            cover,
-            subjects: Vec::new(),
-            has_siblings,
-        };
+        let top = Position { cover, has_siblings, ..Position::default() };
         self.value(&root, top, &mut Walk { text: &record.text, done: 0, lines });
     }
 

@@ -255,10 +255,7 @@ impl Grounder {
     /// A cell such as "planned" or "until June" limits its whole row.
     pub(super) fn hedge<'a>(&self, cells: impl Iterator<Item = &'a String>) -> Option<String> {
         let limits = |token: &Token| {
-            token.has(Class::Hedge)
-                || token.has(Class::Doubt)
-                || token.has(Class::Conditional)
-                || token.is("expired")
+            token.has_any(&[Class::Hedge, Class::Doubt, Class::Conditional]) || token.is("expired")
         };
         let word = cells.flat_map(|cell| tokenize(cell, Case::Ignored)).find(limits);
         word.map(|word| format!("marked \"{}\"", word.text))

@@ -1,10 +1,10 @@
 //! The headings and lead-ins that a sentence stands under.
 
-use crate::lexicon::{Class, Classes, Trait};
+use crate::lexicon::{Class, Classes};
 use crate::passage::{Cover, Narrows};
 use crate::phrase::Phrase;
 use crate::terms::{self, Terms};
-use crate::text::{Case, Token, tokenize};
+use crate::text::{Case, Token, Tokens, tokenize};
 
 /// A longer heading or lead-in still limits what it covers, but is not repeated before each sentence.
 const LONGEST_CONTEXT: usize = 240;
@@ -70,10 +70,8 @@ impl Scope {
     pub(super) fn lead_in(&mut self, depth: usize, text: &str, tokens: &[Token]) {
         const LIMITS: Classes =
             Classes::all(&[Class::Doubt, Class::Hedge, Class::Conditional, Class::Negator, Class::Modal]);
-        let reports = |token: &Token| token.verb().is_some_and(|verb| verb.is(Trait::Reporting));
-        let is_lead_in = text.ends_with(':')
-            || depth > 0
-            || tokens.iter().any(|token| token.is_any(&["following", "below"]));
+        let reports = |token: &Token| token.reports();
+        let is_lead_in = text.ends_with(':') || depth > 0 || tokens.any_is(&["following", "below"]);
         if is_lead_in {
             let narrows = tokens.first().filter(|first| first.has(Class::Preposition));
             let limit = tokens.iter().find(|token| token.classes.meets(LIMITS) || reports(token)).or(narrows);

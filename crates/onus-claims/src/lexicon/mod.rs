@@ -11,14 +11,9 @@ pub(crate) use verbs::{Form, Trait, Verb, has_trait};
 /// The lines of a word list, each with the `[section]` that it stands in.
 fn entries(list: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
     let mut section = "";
-    list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).filter_map(move |line| match line
-        .strip_prefix('[')
-        .and_then(|name| name.strip_suffix(']'))
-    {
-        Some(name) => {
-            section = name;
-            None
-        }
-        None => Some((section, line)),
+    list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).filter_map(move |line| {
+        let name = line.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+        section = name.unwrap_or(section);
+        name.is_none().then_some((section, line))
     })
 }

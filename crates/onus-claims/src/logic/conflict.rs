@@ -16,16 +16,13 @@ impl KnowledgeBase {
         applies: &dyn Fn(usize) -> bool,
         is_rival_place: &dyn Fn(&Candidate<'_>) -> bool,
     ) -> Option<usize> {
-        let found = match claimed.negated {
-            true => self
-                .index
-                .candidates(&self.passages, claimed, false, &claimed.arguments)
-                .find(|(at, fact)| denies(claimed, fact) && applies(*at)),
-            false => self
-                .index
-                .denials(&self.passages, claimed)
-                .find(|(at, fact)| denies(fact, claimed) && applies(*at))
-                .or_else(|| self.rival(claimed, &|found| is_rival_place(found) && applies(found.0))),
+        let found = if claimed.negated {
+            let mut facts = self.index.candidates(&self.passages, claimed, false, &claimed.arguments);
+            facts.find(|(at, fact)| denies(claimed, fact) && applies(*at))
+        } else {
+            let mut facts = self.index.denials(&self.passages, claimed);
+            let denial = facts.find(|(at, fact)| denies(fact, claimed) && applies(*at));
+            denial.or_else(|| self.rival(claimed, &|found| is_rival_place(found) && applies(found.0)))
         };
         found.map(|(sentence, _)| sentence)
     }
@@ -52,49 +49,29 @@ impl KnowledgeBase {
                 })
             };
             let key = Argument(Role::Object, subject.clone());
-            if let Some(found) = self
-                .index
-                .candidates(&self.passages, claimed, false, [&key])
-                .filter(is_comparable)
-                .find(differs)
-            {
+            let facts = self.index.candidates(&self.passages, claimed, false, [&key]);
+            if let Some(found) = facts.filter(is_comparable).find(differs) {
                 return Some(found);
             }
         }
-        claimed
-            .arguments
-            .iter()
-            .enumerate()
-            .filter(|(_, argument)| may_have_rival(claimed, argument))
-            .find_map(|(at, argument)| {
-                let others = || {
-                    claimed
-                        .arguments
-                        .iter()
-                        .enumerate()
-                        .filter(move |(other, _)| *other != at)
-                        .map(|(_, other)| other)
+        let arguments = || claimed.arguments.iter().enumerate();
+        let counted =
+            |it: &Statement| it.arguments.iter().filter(|argument| argument.0 != Role::Aside).count();
+        arguments().filter(|(_, argument)| may_have_rival(claimed, argument)).find_map(|(at, argument)| {
+            let others = || arguments().filter(move |(other, _)| *other != at).map(|(_, other)| other);
+            let is_rival = |(_, fact): &Candidate<'_>| {
+                let stated = |wanted: &Argument, fits: &dyn Fn(&Phrase) -> bool| {
+                    fact.arguments.iter().any(|stated| stated.0 == wanted.0 && fits(&stated.1))
                 };
-                let is_rival = |(_, fact): &Candidate<'_>| {
-                    let has = |wanted: &Argument| {
-                        fact.arguments.iter().any(|stated| stated.0 == wanted.0 && same(&stated.1, &wanted.1))
-                    };
-                    let counted = |statement: &Statement| {
-                        statement.arguments.iter().filter(|argument| argument.0 != Role::Aside).count()
-                    };
-                    (argument.0 == Role::Time || counted(fact) == counted(claimed))
-                        && others().all(has)
-                        && fact.arguments.iter().any(|stated| {
-                            stated.0 == argument.0 && excludes(claimed, fact, &stated.1, &argument.1)
-                        })
-                };
-                // A rival amount has the same unit.
-                let unit = Some(argument).filter(|argument| argument.1.quantity.is_some());
-                self.index
-                    .candidates(&self.passages, claimed, false, others().chain(unit))
-                    .filter(is_comparable)
-                    .find(is_rival)
-            })
+                (argument.0 == Role::Time || counted(fact) == counted(claimed))
+                    && others().all(|other| stated(other, &|it| same(it, &other.1)))
+                    && stated(argument, &|it| excludes(claimed, fact, it, &argument.1))
+            };
+            // A rival amount has the same unit.
+            let unit = Some(argument).filter(|argument| argument.1.quantity.is_some());
+            let facts = self.index.candidates(&self.passages, claimed, false, others().chain(unit));
+            facts.filter(is_comparable).find(is_rival)
+        })
     }
 }
 

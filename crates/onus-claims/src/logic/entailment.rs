@@ -65,11 +65,8 @@ fn align(
 ) -> Option<Vec<usize>> {
     let mut places = Vec::with_capacity(claimed.arguments.len());
     for wanted in &claimed.arguments {
-        let (place, _) = fact
-            .arguments
-            .iter()
-            .enumerate()
-            .find(|(place, stated)| !places.contains(place) && covers(stated, wanted))?;
+        let mut free = fact.arguments.iter().enumerate().filter(|(place, _)| !places.contains(place));
+        let (place, _) = free.find(|(_, stated)| covers(stated, wanted))?;
         places.push(place);
     }
     Some(places)
@@ -82,25 +79,14 @@ fn covers(
 ) -> bool {
     let is_description = fact.is_copula() && *role == Role::Object;
     let is_plain = fact.is_plain() && fact.only.is_empty();
+    let is_dated_event = is_plain && fact.tense != Tense::Present && *role == Role::Time;
     if let (Some(date), [decade]) = (stated.date, claimed.words.as_slice()) {
-        return is_plain
-            && fact.tense != Tense::Present
-            && *role == Role::Time
-            && claimed_role.is_any(&["in", "during"])
-            && date.is_in_decade(&decade.text);
+        return is_dated_event && claimed_role.is_any(&["in", "during"]) && date.is_in_decade(&decade.text);
     }
     if role != claimed_role {
-        return is_plain
-            && *role == Role::Time
-            && stated.date.zip(claimed.date).is_some_and(|(stated, limit)| match stated.order(limit) {
-                Some(std::cmp::Ordering::Less) => {
-                    claimed_role.is_any(&["before"]) && fact.tense != Tense::Present
-                }
-                Some(std::cmp::Ordering::Greater) => {
-                    claimed_role.is_any(&["after"]) && fact.tense != Tense::Present
-                }
-                _ => false,
-            });
+        let order = stated.date.zip(claimed.date).and_then(|(stated, limit)| stated.order(limit));
+        let side = order.map(|order| if order.is_lt() { "before" } else { "after" });
+        return is_dated_event && side.is_some_and(|side| claimed_role.is_any(&[side]));
     }
     // "A supplier" is not "the supplier".
     if is_description && claimed.shape == Shape::Definite && stated.shape == Shape::Indefinite {
@@ -164,15 +150,13 @@ fn keeps_attachments(fact: &Statement, places: &[usize]) -> bool {
 }
 
 fn may_omit_rest(fact: &Statement, claimed: &Statement, places: &[usize]) -> bool {
-    let phrases = claimed.phrases();
+    let (phrases, object) = (claimed.phrases(), claimed.argument(&Role::Object));
     // What was more than 100 somewhere was more than 100 in all.
     let may_grow = |Quantity(bound, _): &Quantity| {
         matches!(bound, Bound::Above | Bound::AtLeast)
             && fact.tense == Tense::Past
             && !fact.is_copula()
-            && claimed
-                .argument(&Role::Object)
-                .is_some_and(|object| object.quantity.is_some() && object.text() != "percent")
+            && object.is_some_and(|object| object.quantity.is_some() && object.text() != "percent")
     };
     let has_amount =
         phrases.iter().filter_map(|phrase| phrase.quantity.as_ref()).any(|amount| !may_grow(amount));
@@ -182,8 +166,7 @@ fn may_omit_rest(fact: &Statement, claimed: &Statement, places: &[usize]) -> boo
     let is_noun = description.is_some_and(|noun| {
         matches!(noun.shape, Shape::Indefinite | Shape::Definite) || member_of(noun).is_some()
     });
-    let claims_the_one = claimed.is_copula()
-        && claimed.argument(&Role::Object).is_some_and(|noun| noun.shape == Shape::Definite);
+    let claims_the_one = claimed.is_copula() && object.is_some_and(|noun| noun.shape == Shape::Definite);
     let has_named_subject = claimed.argument(&Role::Subject).is_some_and(Phrase::is_name);
     let may_omit = |Argument(role, phrase): &Argument| match role {
         Role::Aside => true,
@@ -192,9 +175,7 @@ fn may_omit_rest(fact: &Statement, claimed: &Statement, places: &[usize]) -> boo
         Role::Subject => {
             !fact.is_copula()
                 && !has_amount
-                && claimed
-                    .argument(&Role::Object)
-                    .is_some_and(|object| object.is_name() || fact.tense != Tense::Present)
+                && object.is_some_and(|object| object.is_name() || fact.tense != Tense::Present)
         }
         Role::Object => {
             // A band from Leeds is from Leeds, and a house with a garden has one.

@@ -43,11 +43,7 @@ fn mutual(statement: &Statement) -> Option<Statement> {
 
 /// "A has a range of 40 km" is "the range of A is 40 km".
 fn owned_as_attribute(statement: &Statement) -> Option<Statement> {
-    let [Argument(Role::Subject, owner), Argument(Role::Object, owned), rest @ ..] =
-        statement.arguments.as_slice()
-    else {
-        return None;
-    };
+    let (owner, owned, rest) = statement.parties()?;
     let [Argument(of, value)] = owned.links.as_slice() else { return None };
     (statement.verb == "have" && of.is_any(&["of"]) && value.is_value())
         .then(|| attribute(statement, value.clone(), owned, owner, rest))
@@ -55,11 +51,7 @@ fn owned_as_attribute(statement: &Statement) -> Option<Statement> {
 
 /// "A has 40 beds" is "the beds of A are 40", as a table has it.
 fn counted_attribute(statement: &Statement) -> Option<Statement> {
-    let [Argument(Role::Subject, owner), Argument(Role::Object, owned), rest @ ..] =
-        statement.arguments.as_slice()
-    else {
-        return None;
-    };
+    let (owner, owned, rest) = statement.parties()?;
     let count = Phrase { quantity: Some(owned.quantity.clone()?), ..Phrase::default() };
     (statement.verb == "have" && owned.links.is_empty())
         .then(|| attribute(statement, count, owned, owner, rest))
@@ -78,11 +70,7 @@ fn attribute(
 }
 
 fn attribute_as_owned(statement: &Statement) -> Option<Statement> {
-    let [Argument(Role::Subject, value), Argument(Role::Object, noun), rest @ ..] =
-        statement.arguments.as_slice()
-    else {
-        return None;
-    };
+    let (value, noun, rest) = statement.parties()?;
     let [Argument(of, owner)] = noun.links.as_slice() else { return None };
     let owned =
         Phrase { shape: Shape::Indefinite, links: vec![Argument(of.clone(), value.clone())], ..noun.clone() };

@@ -13,12 +13,16 @@ pub(crate) fn same(left: &Phrase, right: &Phrase) -> bool {
 }
 
 pub(super) fn same_links(left: &Phrase, right: &Phrase) -> bool {
+    links_agree(left, right, same)
+}
+
+fn links_agree(left: &Phrase, right: &Phrase, agree: fn(&Phrase, &Phrase) -> bool) -> bool {
     left.links.len() == right.links.len()
         && left
             .links
             .iter()
             .zip(&right.links)
-            .all(|(left, right)| left.0 == right.0 && same(&left.1, &right.1))
+            .all(|(left, right)| left.0 == right.0 && agree(&left.1, &right.1))
 }
 
 /// Whether `claimed` is the same thing with a looser amount or date: 40 beds are more than 30 beds.
@@ -29,13 +33,10 @@ pub(super) fn rounds_to(stated: &Phrase, claimed: &Phrase) -> bool {
     };
     // "Bags of 10 kg" are a class, which another amount would change.
     let compare = if stated.head().is_some_and(Word::is_plural) { same } else { rounds_to };
-    let links = stated.links.len() == claimed.links.len()
-        && stated
-            .links
-            .iter()
-            .zip(&claimed.links)
-            .all(|(link, wanted)| link.0 == wanted.0 && compare(&link.1, &wanted.1));
-    amounts && links && stated.date == claimed.date && stated.has_words_of(claimed)
+    amounts
+        && links_agree(stated, claimed, compare)
+        && stated.date == claimed.date
+        && stated.has_words_of(claimed)
 }
 
 /// Whether whatever is `stated` is also `claimed`: a small coastal town is a town.
@@ -54,9 +55,9 @@ pub(super) fn is_a(stated: &Phrase, claimed: &Phrase) -> bool {
         && stated.quantity == claimed.quantity
         && stated.date == claimed.date
         && claimed.links.iter().all(has_link)
-// An amount belongs to the whole noun: a late fee of £10 is not a fee of £10.
-&& (claimed.links.iter().all(|link| !link.1.is_value()) || stated.has_words_of(claimed))
-&& keeps_sense(&stated.words, &claimed.words)
+        // An amount belongs to the whole noun: a late fee of £10 is not a fee of £10.
+        && (claimed.links.iter().all(|link| !link.1.is_value()) || stated.has_words_of(claimed))
+        && keeps_sense(&stated.words, &claimed.words)
 }
 
 /// The class in "one of the oldest cities" or "a kind of cheese".

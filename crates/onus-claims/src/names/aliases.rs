@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{LONGEST_NAME, Names, spelling_of};
-use crate::lexicon::{Class, Classes, Trait, has_trait};
+use crate::lexicon::{Class, Classes};
 use crate::phrase::{self, Argument, Role, Shape, Word};
 use crate::statement::Statement;
 use crate::text::Token;
@@ -151,10 +151,7 @@ impl Evidence {
         for Argument(role, phrase) in statement.arguments.iter().filter(|argument| argument.1.is_name()) {
             self.actors.extend((*role == Role::Subject).then(|| phrase.text()));
             self.places.extend(role.is_any(&["in", "at"]).then(|| phrase.text()));
-            let party = if statement.verb == "bear" { Role::Object } else { Role::Subject };
-            self.people.extend(
-                (has_trait(&statement.verb, Trait::Personal) && *role == party).then(|| phrase.text()),
-            );
+            self.people.extend((statement.person().as_ref() == Some(role)).then(|| phrase.text()));
         }
         if let (Some(name), Some(sort)) =
             (statement.argument(&Role::Subject), statement.argument(&Role::Object))

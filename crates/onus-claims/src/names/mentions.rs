@@ -2,10 +2,10 @@
 
 use super::{LONGEST_NAME, Names, Usage};
 use crate::lexicon::{self, Class, Classes, Form, Verb};
-use crate::phrase::{Phrase, Role, Shape, Word};
+use crate::phrase::{self, Phrase, Role, Shape, Word};
 use crate::statement::Statement;
 use crate::terms;
-use crate::text::Token;
+use crate::text::{Token, Tokens};
 
 /// Words that take a capital without naming anything by themselves.
 const NO_ENTITY: Classes =
@@ -51,11 +51,13 @@ pub(super) fn opens_with_name(tokens: &[Token]) -> bool {
     let is_past = matches!(form, Some(Form::Past | Form::PastOrParticiple));
     let ends_phrase =
         next.is_auxiliary() || next.is_adverb() || next.is_any(&["'s", ",", "(", "and", "never"]) || is_past;
-    let is_plural = lexicon::is_plural(&first.text)
-        && !first.text.ends_with("as")
-        && !first.text.ends_with("is")
-        && !first.text.ends_with("os");
+    let is_plural =
+        lexicon::is_plural(&first.text) && !["as", "is", "os"].iter().any(|it| first.text.ends_with(it));
     first.alias_of.is_some() || !is_english(&first.text) && (is_singular || ends_phrase && !is_plural)
+}
+
+fn names_among(words: &[Word]) -> impl Iterator<Item = &[Word]> {
+    words.chunk_by(|word, next| word.is_name == next.is_name).filter(|run| phrase::is_name(run))
 }
 
 fn is_english(word: &str) -> bool {
@@ -103,7 +105,7 @@ impl Names {
             let is_label = tokens.get(at + name.len()).is_some_and(|after| after.is(":"))
                 || name.len() > 1
                     && name.last()?.text == "page"
-                    && tokens.get(at.wrapping_sub(1)).is_some_and(|it| it.text == "our");
+                    && tokens.before(at).is_some_and(|it| it.text == "our");
             let is_subject = at == 0 && is_plain && others_are_borne() && self.is_about_names(tokens);
             Some(!is_titled && !is_label && (!opens || is_subject || name.len() > 1 && is_plain))
         };
@@ -207,9 +209,7 @@ impl Names {
             found.extend(longest.map(|(_, name)| name.to_owned()));
             let (name, rest) = words.split_at(longest.map_or(1, |(length, _)| length));
             // "The Oslo depot" names Oslo too.
-            let inner = name
-                .chunk_by(|word, next| word.is_name == next.is_name)
-                .filter(|run| run.len() < name.len() && crate::phrase::is_name(run));
+            let inner = names_among(name).filter(|run| run.len() < name.len());
             found.extend(inner.filter_map(|run| self.entity(run)).map(str::to_owned));
             words = rest;
         }
@@ -218,6 +218,8 @@ impl Names {
 
     /// What a statement relates, subject first: its names, and its subject and object whatever they are.
     pub(crate) fn endpoints(&self, statement: &Statement) -> Vec<String> {
+        let canonical =
+            |words: &[Word]| self.entity(words).map_or_else(|| phrase::text(words), str::to_owned);
         let mut endpoints = Vec::new();
         for (at, argument) in statement.arguments.iter().enumerate() {
             let mut phrases = Vec::new();
@@ -228,29 +230,19 @@ impl Names {
                     && at < 2
                     && !is_description
                     && !matches!(argument.0, Role::Time | Role::Aside);
-                if let Some(name) = phrase
-                    .words
-                    .split_last()
-                    .filter(|(sort, name)| {
-                        !sort.is_name
-                            && sort.has(Class::Kind)
-                            && crate::phrase::is_name(name)
-                            && self.entity(&phrase.words).is_none()
-                    })
-                    .map(|(_, name)| name)
-                    .filter(|_| is_party)
+                if let Some((sort, name)) = phrase.words.split_last()
+                    && is_party
+                    && !sort.is_name
+                    && sort.has(Class::Kind)
+                    && phrase::is_name(name)
+                    && self.entity(&phrase.words).is_none()
                 {
-                    endpoints
-                        .push(self.entity(name).map_or_else(|| crate::phrase::text(name), str::to_owned));
+                    endpoints.push(canonical(name));
                 } else if is_term(phrase) && (is_party || phrase.is_name()) {
-                    endpoints.push(self.entity(&phrase.words).map_or_else(|| phrase.text(), str::to_owned));
+                    endpoints.push(canonical(&phrase.words));
                 }
                 if !phrase.is_name() {
-                    let names = phrase
-                        .words
-                        .chunk_by(|word, next| word.is_name == next.is_name)
-                        .filter(|run| crate::phrase::is_name(run));
-                    endpoints.extend(names.flat_map(|run| self.mentioned(run)));
+                    endpoints.extend(names_among(&phrase.words).flat_map(|run| self.mentioned(run)));
                 }
             }
         }

@@ -127,20 +127,15 @@ impl Names {
     /// Notes the names in a text as entities.
     pub(crate) fn note_names(&mut self, text: &str, tokens: &[Token]) {
         for run in name_runs(tokens) {
-            if !std::ptr::eq(run.as_ptr(), tokens.as_ptr())
-                || run.len() > 1
-                || mentions::opens_with_name(tokens)
-            {
-                self.entities.entry(key_of(run)).or_insert_with(|| {
-                    match run.iter().any(|token| token.alias_of.is_some()) {
-                        true => spelling_of(run),
-                        false => spelled(text, run)
-                            .to_lowercase()
-                            .trim_end_matches("'s")
-                            .trim_end_matches("’s")
-                            .to_owned(),
-                    }
-                });
+            let opens = std::ptr::eq(run.as_ptr(), tokens.as_ptr());
+            let written = || match run.iter().any(|token| token.alias_of.is_some()) {
+                true => spelling_of(run),
+                false => {
+                    spelled(text, run).to_lowercase().trim_end_matches("'s").trim_end_matches("’s").into()
+                }
+            };
+            if !opens || run.len() > 1 || mentions::opens_with_name(tokens) {
+                self.entities.entry(key_of(run)).or_insert_with(written);
             }
             self.neighbours.extend(mentions::neighbours(run, 3));
         }
@@ -162,11 +157,8 @@ impl Names {
             && !(text.contains(char::is_uppercase) && text.contains(char::is_lowercase));
         for (at, token) in tokens.iter_mut().enumerate().filter(|(_, token)| token.alias_of.is_none()) {
             let usage = self.usage(&token.text);
-            if let Some(meaning) = self
-                .abbreviations
-                .get(&token.text)
-                .filter(|_| token.is_name() || token.is_content() && usage == Some(Usage::Proper))
-            {
+            let is_proper = token.is_name() || token.is_content() && usage == Some(Usage::Proper);
+            if let Some(meaning) = self.abbreviations.get(&token.text).filter(|_| is_proper) {
                 token.alias_of = Some(self.fixed.get(meaning).unwrap_or(meaning).clone());
                 continue;
             }
@@ -228,12 +220,7 @@ impl Names {
             // An alias such as "IT" or "US" leaves the pronoun alone, and "euro" leaves the unit.
             let is_other_word =
                 length == 1 && (!token.is_content() || token.kind == Kind::Unit || token.is_number());
-            found = self
-                .fixed
-                .get(&words)
-                .filter(|_| !is_other_word)
-                .map(|canonical| (length, canonical))
-                .or(found);
+            found = self.fixed.get(&words).filter(|_| !is_other_word).map(|name| (length, name)).or(found);
             words.push(' ');
             if !self.fixed.range(words.clone()..).next().is_some_and(|(name, _)| name.starts_with(&words)) {
                 break;

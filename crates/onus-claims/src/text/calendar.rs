@@ -24,11 +24,8 @@ pub(crate) struct Date(pub(crate) Option<u16>, pub(crate) Option<u8>, pub(crate)
 
 impl Date {
     pub(crate) fn in_year(digits: &str) -> Option<Self> {
-        digits
-            .parse()
-            .ok()
-            .filter(|year| (1000..2200).contains(year))
-            .map(|year| Self(Some(year), None, None))
+        let year = digits.parse().ok()?;
+        (1000..2200).contains(&year).then_some(Self(Some(year), None, None))
     }
 
     /// Whether it has every part that `wider` gives.
@@ -84,9 +81,8 @@ impl Date {
 
 impl fmt::Display for Date {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<_> =
-            self.2.map(|day| day.to_string()).into_iter().chain(self.month().map(str::to_owned)).collect();
-        let parts: Vec<_> = parts.into_iter().chain(self.0.map(|year| year.to_string())).collect();
+        let (day, year) = (self.2.map(|day| day.to_string()), self.0.map(|year| year.to_string()));
+        let parts: Vec<_> = [day.as_deref(), self.month(), year.as_deref()].into_iter().flatten().collect();
         formatter.write_str(&parts.join(" "))
     }
 }

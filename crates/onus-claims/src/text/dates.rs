@@ -1,7 +1,7 @@
 //! Dates as English writes them. "01/02/2024" is ambiguous, so it stays a word that equals only itself.
 
 use super::calendar::{Date, MONTHS};
-use super::{Kind, Token};
+use super::{Kind, Token, skip};
 
 /// Makes one token of each date.
 pub(super) fn merge(tokens: Vec<Token>) -> Vec<Token> {
@@ -28,11 +28,11 @@ fn date_at(tokens: &[Token], before: Option<&Token>) -> Option<(Date, usize)> {
         return Some((date, 1));
     }
     let (month, day, rest) = if let Some(day) = day(first) {
-        let (name, rest) = skip(rest, "of").split_first()?;
+        let (name, rest) = skip(rest, &["of"]).split_first()?;
         (month(name).filter(|_| !name.is("may") || year_after(rest).is_some())?, Some(day), rest)
     } else {
         let month = month(first)?;
-        match skip(rest, ".").split_first().and_then(|(next, rest)| Some((day(next)?, rest))) {
+        match skip(rest, &["."]).split_first().and_then(|(next, rest)| Some((day(next)?, rest))) {
             Some((day, rest)) => (month, Some(day), rest),
             None => (month, None, rest),
         }
@@ -48,23 +48,16 @@ fn date_at(tokens: &[Token], before: Option<&Token>) -> Option<(Date, usize)> {
 
 fn year_after(tokens: &[Token]) -> Option<(u16, &[Token])> {
     let (year, rest) =
-        skip(skip(tokens, ","), "of").split_first().filter(|(year, _)| year.kind == Kind::Year)?;
+        skip(skip(tokens, &[","]), &["of"]).split_first().filter(|(year, _)| year.kind == Kind::Year)?;
     Some((year.text.parse().ok()?, rest))
-}
-
-fn skip<'a>(tokens: &'a [Token], text: &str) -> &'a [Token] {
-    tokens.split_first().filter(|(first, _)| first.is(text)).map_or(tokens, |(_, rest)| rest)
 }
 
 fn iso(word: &str) -> Option<Date> {
     let (year, rest) = word.split_once('-').filter(|(year, rest)| year.len() == 4 && rest.len() == 5)?;
     let (month, day) = rest.split_once('-')?;
     let (month, day) = (month.parse().ok()?, day.parse().ok()?);
-    ((1..=12).contains(&month) && (1..=31).contains(&day)).then_some(Date(
-        Some(year.parse().ok()?),
-        Some(month),
-        Some(day),
-    ))
+    let date = Date(Some(year.parse().ok()?), Some(month), Some(day));
+    ((1..=12).contains(&month) && (1..=31).contains(&day)).then_some(date)
 }
 
 fn month(token: &Token) -> Option<u8> {

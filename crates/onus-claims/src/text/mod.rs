@@ -13,7 +13,7 @@ pub(crate) use addresses::addresses;
 pub(crate) use calendar::{Date, decade};
 pub(crate) use sentences::{sentences, without_marker};
 pub(crate) use times::is_time;
-pub(crate) use token::{Kind, Token, find, spelled, trim_marks};
+pub(crate) use token::{Kind, Token, Tokens, after, find, skip, spelled, trim_marks};
 pub(crate) use tokenize::{Case, tokenize};
 
 /// How masked text starts.

@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::vec::IntoIter;
 
-use super::{Kind, Token};
+use super::{Date, Kind, Token, Tokens};
 use crate::lexicon;
 
 const SMALL: [&str; 20] = [
@@ -46,7 +46,7 @@ pub(super) fn push_numeral(tokens: &mut Vec<Token>, word: &str, span: &Range<usi
         _ if suffix.is_empty() || (suffix != "g" && lexicon::unit(suffix).is_some()) => suffix,
         _ => return false,
     };
-    let is_year = word.len() == 4 && word.parse().is_ok_and(|year: u16| (1000..2200).contains(&year));
+    let is_year = word.len() == 4 && Date::in_year(word).is_some();
     tokens.push(Token::new(value, span.clone(), if is_year { Kind::Year } else { Kind::Number }));
     if !suffix.is_empty() {
         tokens.push(Token::new(suffix, span.clone(), Kind::Word));
@@ -126,16 +126,10 @@ fn with_higher_part(merged: &mut Vec<Token>, low: &Token) -> Option<Token> {
     };
     let is_spelled =
         high.kind == Kind::Number && high.span.len() > high.text.len() + 3 && high.text.ends_with("00");
-    let (zeros, is_range) = (
-        high.text.len() - high.text.trim_end_matches('0').len(),
-        before.last().is_some_and(|word| word.is("between")),
-    );
-    let sum = high
-        .text
-        .parse::<u64>()
-        .ok()?
-        .checked_add(low.text.parse().ok()?)
-        .filter(|_| is_spelled && !is_range && low.text.len() <= zeros)?;
+    let zeros = high.text.len() - high.text.trim_end_matches('0').len();
+    let is_range = before.last_is(&["between"]);
+    let sum = high.text.parse::<u64>().ok()?.checked_add(low.text.parse().ok()?);
+    let sum = sum.filter(|_| is_spelled && !is_range && low.text.len() <= zeros)?;
     let (start, kept) = (high.span.start, before.len());
     merged.truncate(kept);
     Some(Token::new(sum.to_string(), start..low.span.end, Kind::Number))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Date;
-use crate::lexicon::{Class, Classes, Verb};
+use crate::lexicon::{Class, Classes, Form, Trait, Verb};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Token {
@@ -58,6 +58,10 @@ impl Token {
         self.classes.has(class)
     }
 
+    pub(crate) fn has_any(&self, classes: &[Class]) -> bool {
+        self.classes.meets(Classes::all(classes))
+    }
+
     pub(crate) fn is_name(&self) -> bool {
         self.kind == Kind::Name
     }
@@ -97,6 +101,26 @@ impl Token {
         (open || self.is("provided")).then(|| Verb::of(&self.text))
     }
 
+    pub(crate) fn is_known_verb(&self) -> bool {
+        self.verb().is_some_and(|verb| verb.known)
+    }
+
+    pub(crate) fn is_known_as(&self, form: Form) -> bool {
+        self.verb().is_some_and(|verb| verb.known && verb.form == form)
+    }
+
+    pub(crate) fn may_be_participle(&self) -> bool {
+        self.verb().is_some_and(|verb| verb.form.may_be_participle())
+    }
+
+    pub(crate) fn reports(&self) -> bool {
+        self.verb().is_some_and(|verb| verb.is(Trait::Reporting))
+    }
+
+    pub(crate) fn opens_noun(&self) -> bool {
+        self.is_name() || self.is_determiner() || self.is_numeric()
+    }
+
     /// The date that it is or may be.
     pub(crate) fn date(&self) -> Option<Date> {
         match self.kind {
@@ -110,6 +134,45 @@ impl Token {
     pub(crate) fn canonical(&self) -> &str {
         self.alias_of.as_deref().unwrap_or(&self.text)
     }
+}
+
+/// What is asked of a run of tokens. Each test is for any one of the texts or classes given.
+pub(crate) trait Tokens: AsRef<[Token]> {
+    fn first_is(&self, texts: &[&str]) -> bool {
+        self.as_ref().first().is_some_and(|first| first.is_any(texts))
+    }
+
+    fn first_has(&self, classes: &[Class]) -> bool {
+        self.as_ref().first().is_some_and(|first| first.has_any(classes))
+    }
+
+    fn last_is(&self, texts: &[&str]) -> bool {
+        self.as_ref().last().is_some_and(|last| last.is_any(texts))
+    }
+
+    fn any_is(&self, texts: &[&str]) -> bool {
+        self.as_ref().iter().any(|token| token.is_any(texts))
+    }
+
+    fn any_has(&self, classes: &[Class]) -> bool {
+        self.as_ref().iter().any(|token| token.has_any(classes))
+    }
+
+    fn before(&self, at: usize) -> Option<&Token> {
+        self.as_ref().get(at.checked_sub(1)?)
+    }
+}
+
+impl Tokens for [Token] {}
+
+/// The tokens after a first one that is any of `texts`.
+pub(crate) fn after<'t>(tokens: &'t [Token], texts: &[&str]) -> Option<&'t [Token]> {
+    tokens.split_first().filter(|(first, _)| first.is_any(texts)).map(|(_, rest)| rest)
+}
+
+/// The tokens without a first one that is any of `texts`.
+pub(crate) fn skip<'t>(tokens: &'t [Token], texts: &[&str]) -> &'t [Token] {
+    after(tokens, texts).unwrap_or(tokens)
 }
 
 /// Splits before the first token that passes `test`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::{Kind, Token, dates, numbers, times};
+use super::{Kind, Token, Tokens, dates, numbers, times};
 use crate::lexicon::{Class, Classes};
 
 /// Whether capitals mark names.
@@ -32,11 +32,8 @@ pub(crate) fn tokenize(text: &str, case: Case) -> Vec<Token> {
         if rest.starts_with(super::MASK) {
             let length =
                 rest.bytes().take(64).position(|byte| byte == b']').map_or(super::MASK.len(), |end| end + 1);
-            tokens.push(Token::new(
-                rest.get(..length).unwrap_or(super::MASK),
-                start..start + length,
-                Kind::Word,
-            ));
+            let mask = rest.get(..length).unwrap_or(super::MASK);
+            tokens.push(Token::new(mask, start..start + length, Kind::Word));
             start += length;
             continue;
         }
@@ -103,8 +100,7 @@ fn rate(text: &str) -> Option<(&str, usize)> {
 
 /// Whether a full stop after it is part of the word: "Dr.", "Ltd.", "B.".
 fn is_abbreviated(token: &Token) -> bool {
-    token.has(Class::Abbreviation)
-        || token.has(Class::FinalAbbreviation)
+    token.has_any(&[Class::Abbreviation, Class::FinalAbbreviation])
         || token.is_name() && token.text.len() == 1
 }
 
@@ -121,16 +117,13 @@ fn push_word(tokens: &mut Vec<Token>, written: &str, span: Range<usize>, cased: 
         None => stem.to_owned(),
     };
     if !numbers::push_numeral(tokens, &stem, &span) {
-        let opens = tokens.iter().rev().all(Token::is_mark) || tokens.last().is_some_and(|last| last.is(":"));
+        let opens = tokens.iter().rev().all(Token::is_mark) || tokens.last_is(&[":"]);
         let kind = if cased && is_name(written, &stem, opens) { Kind::Name } else { Kind::Word };
         let token = Token::new(stem, span.clone(), kind);
         // "Following the war" is "after the war", but "is following the plan" is not.
+        let leads_on = |word: &Token| word.is_auxiliary() || word.has(Class::Preposition);
         if token.is_determiner()
-            && !tokens
-                .iter()
-                .rev()
-                .nth(1)
-                .is_some_and(|word| word.is_auxiliary() || word.has(Class::Preposition))
+            && !tokens.iter().rev().nth(1).is_some_and(leads_on)
             && let Some(last) = tokens.last_mut().filter(|last| last.text == "following")
         {
             *last = Token::new("after", last.span.clone(), Kind::Word);
