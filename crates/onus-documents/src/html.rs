@@ -2,7 +2,7 @@
 
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-use crate::markdown::{Block, Markdown};
+use crate::markdown::{Block, Markdown, WIDEST_CELL};
 use crate::{Unreadable, damaged};
 
 const UNSEEN: [&str; 11] =
@@ -12,7 +12,6 @@ const INLINE: [&str; 21] = [
     "a", "abbr", "b", "cite", "code", "em", "font", "i", "img", "ins", "kbd", "label", "mark", "q", "small",
     "span", "strong", "sub", "time", "u", "wbr",
 ];
-const WIDEST_CELL: usize = 32;
 
 pub(crate) fn text(html: &str) -> Result<String, Unreadable> {
     let mut emitter = DefaultEmitter::default();

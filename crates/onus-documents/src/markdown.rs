@@ -1,5 +1,7 @@
 //! Writes Markdown in which a document's own characters stay text.
 
+pub(crate) const WIDEST_CELL: usize = 32;
+
 #[derive(Default)]
 pub(crate) struct Markdown {
     out: String,

@@ -6,10 +6,8 @@ use std::io::{self, Cursor};
 use roxmltree::{Document, Node};
 use zip::ZipArchive;
 
-use crate::markdown::{Block, Markdown};
+use crate::markdown::{Block, Markdown, WIDEST_CELL};
 use crate::{Unreadable, archive, damaged};
-
-const WIDEST_CELL: usize = 32;
 
 pub(crate) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
     let mut archive = archive::open(bytes)?;

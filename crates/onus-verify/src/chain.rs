@@ -82,7 +82,7 @@ impl<'a> Chain<'a> {
     /// Returns whether the record is well formed and in the range.
     pub(crate) fn push(&mut self, entry: &mut Entry) -> bool {
         let mut findings = mem::take(&mut entry.findings);
-        let (is_sound, in_range) = (findings.is_empty(), self.options.covers(entry.seq));
+        let (is_sound, in_range) = (findings.0.is_empty(), self.options.covers(entry.seq));
         self.check_order(entry);
         match &entry.statement {
             Some(Statement::Checkpoint(claim)) => self.leaves.check(entry.seq, claim, &mut findings),
@@ -103,7 +103,7 @@ impl<'a> Chain<'a> {
         }
         self.count(entry, is_anchored);
         let is_well_formed = findings.codes().all(|code| code != Code::Malformed);
-        for (code, detail) in findings {
+        for (code, detail) in findings.0 {
             self.problems.add(Some(entry.seq), code, format!("line {}: {detail}", entry.line_number));
         }
         is_well_formed
@@ -199,11 +199,9 @@ impl<'a> Chain<'a> {
         self.anchors.report_unmet(&mut self.problems);
         let settlement = mem::take(&mut self.removals).settle();
         let mut unaccounted = Tally::default();
-        settlement
-            .unaccounted
-            .into_iter()
-            .filter(|&seq| self.options.covers(seq))
-            .for_each(|seq| unaccounted.add(seq));
+        for seq in settlement.unaccounted.into_iter().filter(|&seq| self.options.covers(seq)) {
+            unaccounted.add(seq);
+        }
         let unchecked = self.unchecked(&unaccounted);
         let ok = self.problems.kept.is_empty();
         Report {

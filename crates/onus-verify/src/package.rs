@@ -52,17 +52,14 @@ pub struct Check {
 
 /// Verifies the package in `bytes`, which is UTF-8 JSON in any layout.
 pub fn verify_package(bytes: &[u8], pin: Pin<'_>) -> PackageReport {
-    let document = match read(bytes) {
-        Ok(document) => document,
-        Err(cause) => {
-            return PackageReport {
-                valid: false,
-                checks: vec![ran("format", Err(cause))],
-                payload_sha256: None,
-            };
-        }
+    let (checks, payload_sha256) = match read(bytes) {
+        Ok(document) => check(&Package(document.root()), pin),
+        Err(cause) => (vec![ran("format", Err(cause))], None),
     };
-    let package = Package(document.root());
+    PackageReport { valid: checks.iter().all(|check| check.ok != Some(false)), checks, payload_sha256 }
+}
+
+fn check(package: &Package<'_>, pin: Pin<'_>) -> (Vec<Check>, Option<Digest>) {
     let signed = package.0.canonical_without("signature");
     let digest = Digest::of(&signed);
     let key = package.public_key(pin);
@@ -86,11 +83,7 @@ pub fn verify_package(bytes: &[u8], pin: Pin<'_>) -> PackageReport {
             |node| node.is_object().then(|| Digest::of(node.canonical())),
         ),
     ];
-    PackageReport {
-        valid: checks.iter().all(|check| check.ok != Some(false)),
-        checks,
-        payload_sha256: Some(digest),
-    }
+    (checks, Some(digest))
 }
 
 impl Display for PackageReport {
@@ -135,16 +128,14 @@ fn check_pin(key: Result<VerifyingKey, String>, pin: Pin<'_>) -> Check {
         Pin::KeyId(id) => id.eq_ignore_ascii_case(&Digest::of(key.as_bytes()).to_string()),
         Pin::AnyOf(keys) => keys.find(key.as_bytes()).is_some(),
     };
-    match (pin, key) {
-        (Pin::None, _) => {
-            Check { name, ok: None, detail: "no key was pinned, so anyone may have issued it".into() }
-        }
-        (_, Ok(key)) if is_pinned(&key) => ran(name, Ok("the issuer's key is pinned".into())),
-        (_, Ok(key)) => {
-            ran(name, Err(format!("the issuer's key, {}, is not pinned", Digest::of(key.as_bytes()))))
-        }
-        (_, Err(cause)) => ran(name, Err(cause)),
+    if matches!(pin, Pin::None) {
+        return Check { name, ok: None, detail: "no key was pinned, so anyone may have issued it".into() };
     }
+    let compare = |key: VerifyingKey| match is_pinned(&key) {
+        true => Ok("the issuer's key is pinned".into()),
+        false => Err(format!("the issuer's key, {}, is not pinned", Digest::of(key.as_bytes()))),
+    };
+    ran(name, key.and_then(compare))
 }
 
 /// A package's members, named by dotted paths.

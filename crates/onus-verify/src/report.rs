@@ -176,28 +176,15 @@ impl Display for Code {
 
 /// What is wrong with one record.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Findings(Vec<(Code, String)>);
+pub(crate) struct Findings(pub(crate) Vec<(Code, String)>);
 
 impl Findings {
     pub(crate) fn add(&mut self, code: Code, detail: impl Into<String>) {
         self.0.push((code, detail.into()));
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub(crate) fn codes(&self) -> impl Iterator<Item = Code> {
         self.0.iter().map(|&(code, _)| code)
-    }
-}
-
-impl IntoIterator for Findings {
-    type Item = (Code, String);
-    type IntoIter = std::vec::IntoIter<Self::Item>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
     }
 }
 

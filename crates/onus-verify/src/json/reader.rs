@@ -95,17 +95,11 @@ impl<'a> Reader<'a> {
         if self.copy(close) {
             return Ok(());
         }
-        loop {
+        item(self)?;
+        while self.copy(b',') {
             item(self)?;
-            if self.copy(b',') {
-                continue;
-            }
-            return if self.copy(close) {
-                Ok(())
-            } else {
-                Err(self.expected("a comma or a closing bracket"))
-            };
         }
+        if self.copy(close) { Ok(()) } else { Err(self.expected("a comma or a closing bracket")) }
     }
 
     pub(super) fn string(&mut self) -> Result<Cow<'a, str>> {
