@@ -7,7 +7,8 @@ use onus_ledger::Seq;
 use serde::Serialize;
 
 use crate::{
-    AnchorError, Anchors,
+    Anchors,
+    error::{AnchorError, Failure},
     name::{Name, folder_of, is_branch},
 };
 
@@ -29,11 +30,8 @@ impl Anchors {
     /// Copies every anchor of `instance_id` from the publisher `name` into the folder `out`, even those
     /// that were overwritten or hidden behind a delete marker. It checks no signature.
     pub fn fetch(&self, name: &str, instance_id: &str, out: &Path) -> Result<Fetched, AnchorError> {
-        let failed = |cause: String| AnchorError::Failed(format!("{name}: {cause}"));
-        let archive = self.named(name)?.archive();
-        let archive = archive.ok_or_else(|| {
-            failed("an authority keeps nothing; its time-stamps are in the chain".to_owned())
-        })?;
+        let failed = |failure| AnchorError::Publisher(name.to_owned(), failure);
+        let archive = self.named(name)?.archive().ok_or(Failure::NoArchive).map_err(failed)?;
         let mut fetched = Fetched::default();
         let listed = archive.each_file(&folder_of(instance_id, None), &mut |path, read| {
             let (branch, file) = path.split_once('/').unwrap_or(("", path));
@@ -44,7 +42,7 @@ impl Anchors {
                 return Ok(());
             };
             let is_new = keep(&out.join(branch), name, &line)
-                .map_err(|error| format!("cannot copy {path}: {error}"))?;
+                .map_err(|error| Failure::Copy(path.to_owned(), error))?;
             fetched.anchors += u64::from(is_new);
             fetched.last_seq = fetched.last_seq.max(Some(name.seq));
             fetched.forks.extend((!branch.is_empty()).then(|| branch.to_owned()));
@@ -52,7 +50,7 @@ impl Anchors {
         });
         listed.map_err(failed)?;
         if fetched.anchors == 0 {
-            return Err(failed(format!("it holds no anchor of the instance {instance_id:?}")));
+            return Err(failed(Failure::NoAnchors(instance_id.to_owned())));
         }
         Ok(fetched)
     }

@@ -6,9 +6,9 @@ use onus_ledger::{MAX_LINE_BYTES, Seq, Visibility, write_durably};
 use serde_json::{Value, json};
 
 use crate::{
-    Failure,
+    archive::{Archive, Visitor},
+    error::Failure,
     name::{Name, is_branch},
-    publisher::{Archive, Visitor},
 };
 
 #[derive(Debug)]
@@ -20,7 +20,8 @@ impl Archive for Folder {
         let path = self.root()?.join(&file);
         // Write-once storage would refuse to replace it.
         if !fs::read(&path).is_ok_and(|found| found == line) {
-            write_durably(&path, line, Visibility::Public).map_err(|error| format!("{file}: {error}"))?;
+            write_durably(&path, line, Visibility::Public)
+                .map_err(|error| Failure::File(file.clone(), error))?;
         }
         Ok(json!({"file": file}))
     }
@@ -45,7 +46,7 @@ impl Archive for Folder {
                 about if about.is_file() && about.len() <= MAX_LINE_BYTES as u64 => fs::read(&path),
                 _ => Ok(Vec::new()),
             };
-            visit(file, &|| read().map_err(|error| format!("{file}: {error}")))
+            visit(file, &|| read().map_err(|error| Failure::File(file.clone(), error)))
         })
     }
 }
@@ -53,18 +54,14 @@ impl Archive for Folder {
 impl Folder {
     /// Making it would hide that its volume is not mounted.
     fn root(&self) -> Result<&PathBuf, Failure> {
-        if self.0.is_dir() {
-            Ok(&self.0)
-        } else {
-            Err("there is no such folder; make or mount it".to_owned())
-        }
+        if self.0.is_dir() { Ok(&self.0) } else { Err(Failure::NoFolder) }
     }
 
     fn entries(&self, folder: &str) -> Result<Vec<String>, Failure> {
         let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
         match fs::read_dir(self.root()?.join(folder)).and_then(|entries| entries.map(name).collect()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            listed => listed.map_err(|error| format!("{folder}: {error}")),
+            listed => listed.map_err(|error| Failure::File(folder.to_owned(), error)),
         }
     }
 }

@@ -9,11 +9,11 @@ use std::{
 use onus_ledger::{Ledger, LedgerError, Seq, hold_on};
 
 use crate::{
-    Anchors, Failure,
+    Anchors,
+    error::Failure,
     name::{Name, folder_of},
     publisher::Publisher,
-    publishing::settle,
-    status::{BRANCH, Progress},
+    status::{BRANCH, Progress, settle},
     witness::Witness,
 };
 
@@ -40,7 +40,7 @@ impl Anchors {
         }
         for (comparison, answer) in asked {
             let listed = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-            match listed.unwrap_or_else(|_| Err(format!("no answer in {} seconds", patience.as_secs()))) {
+            match listed.unwrap_or(Err(Failure::Silent(patience))) {
                 Ok(anchors) => {
                     comparison.conclude(ledger, &anchors)?;
                     if comparison.is_all_that_failed {

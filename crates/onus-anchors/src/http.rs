@@ -1,54 +1,43 @@
 //! What the two publishers that speak HTTP share: their client, their URL and their credentials.
 
-use std::{env, fmt, sync::LazyLock, time::Duration};
+use std::{env, fmt, io::Read, sync::LazyLock, time::Duration};
 
+use http::{Method, Response, Uri};
+use onus_http::HttpError;
 use onus_json::{Fault, Node};
-use ureq::{
-    Agent,
-    http::{Response, Uri, request},
-    tls::{RootCerts, TlsConfig},
-};
+use reqwest::blocking::{Client, ClientBuilder};
 use zeroize::Zeroizing;
 
-use crate::Failure;
+use crate::error::Failure;
 
 /// How long one request may take, from the name's look-up to the reply's last byte.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-static AGENT: LazyLock<Agent> = LazyLock::new(|| {
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(onus_ledger::tls::provider());
-    Agent::config_builder()
-        .tls_config(tls.build())
-        .user_agent(concat!("onus/", env!("CARGO_PKG_VERSION")))
-        .http_status_as_error(false)
-        // Only the host that the settings name is ever called.
-        .max_redirects(0)
-        .timeout_global(Some(TIMEOUT))
-        .build()
-        .new_agent()
-});
+/// It follows no redirect, so only the host that the settings name is ever called.
+static CLIENT: LazyLock<Result<Client, HttpError>> =
+    LazyLock::new(|| Ok(ClientBuilder::from(onus_http::builder()?).build()?));
 
-/// Sends a request, and reads a reply of at most `limit` bytes, whatever its status.
-pub(crate) fn send(
-    request: request::Builder,
+/// Sends a request, and reads a reply of at most `limit` bytes, whatever its status. It blocks, so an async
+/// task must not call it.
+pub(crate) fn send<'h>(
+    method: Method,
+    url: &str,
+    headers: impl Iterator<Item = (&'h str, &'h str)>,
     body: &[u8],
     limit: usize,
 ) -> Result<Response<Vec<u8>>, Failure> {
-    let request = request.body(body).map_err(|error| error.to_string())?;
-    let sent = if body.is_empty() { AGENT.run(request.map(drop)) } else { AGENT.run(request) };
-    let (head, body) = sent.map_err(failure)?.into_parts();
-    let body = body.into_with_config().limit(limit as u64).read_to_vec().map_err(failure)?;
-    Ok(Response::from_parts(head, body))
+    let request = CLIENT.as_ref().map_err(Failure::unsent)?.request(method, url).timeout(TIMEOUT);
+    let request = headers.fold(request, |request, (name, value)| request.header(name, value));
+    let answer = request.body(body.to_vec()).send().map_err(failure)?;
+    let mut reply = Response::new(Vec::new());
+    (*reply.status_mut(), *reply.headers_mut()) = (answer.status(), answer.headers().clone());
+    let read = answer.take(limit as u64 + 1).read_to_end(reply.body_mut());
+    let length = read.map_err(|error| error.downcast().map_or_else(Failure::unsent, failure))?;
+    if length > limit { Err(Failure::TooLarge(limit)) } else { Ok(reply) }
 }
 
-fn failure(error: ureq::Error) -> Failure {
-    match error {
-        ureq::Error::Timeout(_) => format!("no answer in {} seconds", TIMEOUT.as_secs()),
-        ureq::Error::Io(error) => error.to_string(),
-        _ => error.to_string(),
-    }
+fn failure(error: reqwest::Error) -> Failure {
+    if error.is_timeout() { Failure::Silent(TIMEOUT) } else { Failure::Http(error.into()) }
 }
 
 /// Reads a URL that has no room for a credential, since receipts repeat it.
@@ -87,7 +76,7 @@ impl Credential {
     pub(crate) fn value(&self) -> Result<Zeroizing<String>, Failure> {
         let value = Zeroizing::new(env::var(&self.variable).unwrap_or_default());
         match value.trim() {
-            "" => Err(format!("the variable that {} names is not set", self.setting)),
+            "" => Err(Failure::Unset(self.setting)),
             value => Ok(Zeroizing::new(value.to_owned())),
         }
     }

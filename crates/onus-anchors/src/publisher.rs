@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use onus_ledger::{Record, Seq};
+use onus_ledger::Record;
 use serde_json::Value;
 
-use crate::{Failure, folder::Folder, name::Name, s3::Bucket, time_stamp::Authority};
+use crate::{
+    archive::Archive, error::Failure, folder::Folder, name::Name, s3::Bucket, time_stamp::Authority,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Publisher {
@@ -22,22 +24,6 @@ pub(crate) enum Place {
     Bucket(Bucket),
     Authority(Authority),
 }
-
-/// A place that keeps the anchors themselves. A `folder` is relative, and ends with a slash.
-pub(crate) trait Archive {
-    /// Stores `line`, and gives the proof. Storing it again is harmless.
-    fn put(&self, folder: &str, name: Name, line: &[u8]) -> Result<Value, Failure>;
-
-    /// The anchors directly in `folder` that follow `after`, in order. It may stop once it is past `head`.
-    fn list(&self, folder: &str, after: Option<Name>, head: Seq) -> Result<Vec<Name>, Failure>;
-
-    /// Shows `visit` every version of every file under `folder`, by its path from there.
-    fn each_file(&self, folder: &str, visit: &mut Visitor<'_>) -> Result<(), Failure>;
-}
-
-/// Takes a path, and a way to read the file. One that is too large for a record reads as empty.
-pub(crate) type Visitor<'v> =
-    dyn FnMut(&str, &dyn Fn() -> Result<Vec<u8>, Failure>) -> Result<(), Failure> + 'v;
 
 impl Publisher {
     pub(crate) fn kind(&self) -> &'static str {
@@ -59,7 +45,7 @@ impl Publisher {
     /// Publishes `checkpoint`, and gives the proof.
     pub(crate) fn publish(&self, folder: &str, checkpoint: &Record) -> Result<Value, Failure> {
         let mut line = Vec::new();
-        checkpoint.write_line(&mut line).map_err(|error| error.to_string())?;
+        checkpoint.write_line(&mut line).map_err(Failure::unsent)?;
         match &*self.place {
             Place::Folder(archive) => archive.put(folder, Name::of(checkpoint), &line),
             Place::Bucket(archive) => archive.put(folder, Name::of(checkpoint), &line),

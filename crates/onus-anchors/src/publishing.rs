@@ -7,11 +7,12 @@ use onus_ledger::{Ledger, LedgerError, Receipt, Record, hold_on};
 use serde_json::Value;
 
 use crate::{
-    AnchorError, Anchors, Failure, Status,
+    Anchors,
+    error::{AnchorError, Failure},
     guard::Comparison,
     name::Name,
     publisher::Publisher,
-    status::{PROGRESS, Progress},
+    status::{PROGRESS, Progress, Status, settle},
     witness::Witness,
 };
 
@@ -29,11 +30,6 @@ impl Anchors {
             running.into_iter().try_for_each(|thread| thread.join().map_err(|_| LedgerError::Stopped)?)
         })?;
         self.status(ledger)
-    }
-
-    /// The publishers' names.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.publishers.iter().map(|publisher| publisher.name.as_str())
     }
 
     /// Publishes to `name` if it lacks a checkpoint or last failed, unless the retry is not due or
@@ -56,11 +52,6 @@ impl Anchors {
             self.catch_up(ledger, publisher)?;
         }
         Ok(())
-    }
-
-    pub(crate) fn named(&self, name: &str) -> Result<&Publisher, AnchorError> {
-        let found = self.publishers.iter().find(|publisher| publisher.name == name);
-        found.ok_or_else(|| AnchorError::Failed(onus_json::unknown("publisher", name, self.names())))
     }
 
     fn catch_up(&self, ledger: &Ledger, publisher: &Publisher) -> Result<(), LedgerError> {
@@ -123,7 +114,7 @@ fn keep_outcome(
             seq: name.seq,
             ok: outcome.is_ok(),
             at: format!("{:.3}", books.now()),
-            error: outcome.as_ref().err().cloned(),
+            error: outcome.as_ref().err().map(Failure::to_string),
             proof: outcome.ok(),
         };
         if receipt.ok || progress.failed.replace(name.seq) != Some(name.seq) {
@@ -139,22 +130,4 @@ fn keep_outcome(
         Ok(if receipt.ok { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     });
     kept.wait()
-}
-
-/// Ends an attempt that has no checkpoint to publish, and with it any lease.
-pub(crate) fn settle(
-    ledger: &Ledger,
-    publisher: &Publisher,
-    outcome: Result<(), Failure>,
-) -> Result<(), LedgerError> {
-    let target = publisher.target.clone();
-    let settled = ledger.amend(move |books| {
-        let mut progress = Progress::of(books.view(), &target)?;
-        match outcome {
-            Ok(()) => progress.recover(),
-            Err(failure) => progress.fail(failure, books.now()),
-        }
-        PROGRESS.put(books, &target, &progress)
-    });
-    settled.wait()
 }

@@ -3,26 +3,32 @@
 //! A lock protects a version, not a key: anyone who may write can put a new version or a delete marker
 //! over it. So every read here is of versions.
 
-use std::iter;
+use std::{iter, time::SystemTime};
 
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{self as signing, SignableBody, SignableRequest};
+use aws_sigv4::sign::v4::SigningParams;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{Method, Response, Uri};
 use jiff::{SignedDuration, Timestamp};
 use onus_json::Digest;
 use onus_ledger::{MAX_LINE_BYTES, Seq};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Url;
 use roxmltree::{Document, Node};
 use serde_json::{Value, json};
-use ureq::http::{self, Response, Uri};
 
 use crate::{
-    Failure,
+    archive::{Archive, Visitor},
+    error::Failure,
     http::{Credential, send},
     name::Name,
-    publisher::{Archive, Visitor},
-    signature_v4::{self, Request},
 };
 
 const LOCK_MODE: &str = "x-amz-object-lock-mode";
 const RETAIN_UNTIL: &str = "x-amz-object-lock-retain-until-date";
+/// What S3 expects to be escaped in a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Debug)]
 pub(crate) struct Bucket {
@@ -50,7 +56,7 @@ type Marker = (String, String);
 impl Archive for Bucket {
     fn put(&self, folder: &str, name: Name, line: &[u8]) -> Result<Value, Failure> {
         let key = format!("{}{folder}{name}", self.prefix);
-        let until = Timestamp::now().checked_add(self.lock_for).map_err(|error| error.to_string())?;
+        let until = Timestamp::now().checked_add(self.lock_for).map_err(Failure::unsent)?;
         let until = format!("{until:.0}");
         let headers = [
             (LOCK_MODE, self.lock_mode),
@@ -58,17 +64,15 @@ impl Archive for Bucket {
             // S3 locks nothing that comes without a checksum.
             ("x-amz-checksum-sha256", &BASE64_STANDARD.encode(Digest::of(line).as_bytes())),
         ];
-        let stored = self.call("PUT", &key, &[], &headers, line)?;
+        let stored = self.call(Method::PUT, &key, &[], &headers, line)?;
         let version = header(&stored, "x-amz-version-id").filter(|id| id.len() <= 1024);
-        let version = version.ok_or("the bucket keeps no versions, so it has no Object Lock")?;
+        let version = version.ok_or(Failure::NoVersions)?;
 
         // A store may take the lock's headers and ignore them.
-        let found = self.call("HEAD", &key, &[("versionId", version)], &[], &[])?;
+        let found = self.call(Method::HEAD, &key, &[("versionId", version)], &[], &[])?;
         let locked_until = header(&found, RETAIN_UNTIL).and_then(|date| date.parse::<Timestamp>().ok());
         if header(&found, LOCK_MODE) != Some(self.lock_mode) || locked_until < until.parse().ok() {
-            return Err("the object shows no such lock: the bucket needs Object Lock, and the key needs \
-                        s3:GetObjectRetention"
-                .to_owned());
+            return Err(Failure::NoLock);
         }
         Ok(json!({"key": key, "version_id": version, "lock_mode": self.lock_mode, "retain_until": until}))
     }
@@ -94,7 +98,8 @@ impl Archive for Bucket {
         let prefix = format!("{}{folder}", self.prefix);
         for page in self.pages(&prefix, String::new()) {
             for Version { key, id, is_too_large } in &page? {
-                let get = || self.call("GET", key, &[("versionId", id)], &[], &[]).map(Response::into_body);
+                let get =
+                    || self.call(Method::GET, key, &[("versionId", id)], &[], &[]).map(Response::into_body);
                 visit(key.strip_prefix(&prefix).unwrap_or(key), &|| {
                     if *is_too_large { Ok(Vec::new()) } else { get() }
                 })?;
@@ -112,7 +117,7 @@ impl Bucket {
             let marker = next.take()?;
             Some(self.page(prefix, &marker).and_then(|(versions, following)| {
                 if following.as_ref() == Some(&marker) {
-                    return Err("the bucket's listing does not advance".to_owned());
+                    return Err(Failure::EndlessListing);
                 }
                 next = following;
                 Ok(versions)
@@ -124,9 +129,9 @@ impl Bucket {
         let mut query = vec![("versions", ""), ("prefix", prefix), ("max-keys", "250")];
         let markers = [("key-marker", key.as_str()), ("version-id-marker", version)];
         query.extend(markers.into_iter().filter(|(_, marker)| !marker.is_empty()));
-        let reply = self.call("GET", "", &query, &[], &[])?;
+        let reply = self.call(Method::GET, "", &query, &[], &[])?;
         let listing = xml(&reply).filter(|xml| xml.root_element().has_tag_name("ListVersionsResult"));
-        let listing = listing.ok_or("the reply is not a listing; the URL must name a bucket")?;
+        let listing = listing.ok_or(Failure::NoListing)?;
         let root = listing.root_element();
         let versions = root.children().filter(|node| node.has_tag_name("Version")).map(|node| Version {
             key: text(node, "Key"),
@@ -139,48 +144,54 @@ impl Bucket {
 
     fn call(
         &self,
-        method: &str,
+        method: Method,
         key: &str,
         query: &[(&str, &str)],
         headers: &[(&'static str, &str)],
         body: &[u8],
     ) -> Result<Response<Vec<u8>>, Failure> {
-        let host = self.url.authority().map(ToString::to_string).unwrap_or_default();
-        let mut request = Request {
-            method,
-            path: signature_v4::path(&format!("{}/{key}", self.url.path().trim_end_matches('/'))),
-            query: signature_v4::query(query),
-            headers: headers.iter().map(|&(name, value)| (name, value.to_owned())).collect(),
-            body,
-        };
-        request.headers.insert("host", host.clone());
-        if let Some(token) = &self.session_token {
-            request.headers.insert("x-amz-security-token", token.value()?.to_string());
-        }
-        request.sign(&self.access_key.value()?, &self.secret_key.value()?, &self.region, Timestamp::now());
+        let escaped = |text| utf8_percent_encode(text, RESERVED).to_string();
+        let path = format!("{}/{key}", self.url.path().trim_end_matches('/'));
+        let query: Vec<_> = query.iter().map(|(name, value)| format!("{name}={}", escaped(value))).collect();
+        // What is signed must be the URL as the client sends it, with no default port.
+        let mut url = Url::parse(&self.url.to_string()).map_err(Failure::unsent)?;
+        url.set_path(&path.split('/').map(escaped).collect::<Vec<_>>().join("/"));
+        url.set_query(Some(&*query.join("&")).filter(|query| !query.is_empty()));
 
-        let Request { path, query, headers, .. } = request;
-        let url = format!("{}://{host}{path}?{query}", self.url.scheme_str().unwrap_or_default());
-        let head = http::Request::builder().method(method).uri(url.trim_end_matches('?'));
-        let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
-        let reply = send(head, body, MAX_LINE_BYTES + 1)?;
+        let (lines, payload) = (headers.iter().copied(), SignableBody::Bytes(body));
+        let signable = SignableRequest::new(method.as_str(), url.as_str(), lines.clone(), payload);
+        let signature = self.sign(signable.map_err(Failure::unsent)?)?;
+        let reply =
+            send(method.clone(), url.as_str(), lines.chain(signature.headers()), body, MAX_LINE_BYTES)?;
         if reply.status().is_success() { Ok(reply) } else { Err(refusal(method, &reply)) }
+    }
+
+    /// The signature goes in headers, so that no URL holds a credential.
+    fn sign(&self, request: SignableRequest<'_>) -> Result<signing::SigningInstructions, Failure> {
+        let token = self.session_token.as_ref().map(Credential::value).transpose()?;
+        let (id, secret) = (self.access_key.value()?, self.secret_key.value()?);
+        let identity = Credentials::new(&*id, &*secret, token.as_deref().cloned(), None, "onus").into();
+        let mut settings = signing::SigningSettings::default();
+        settings.percent_encoding_mode = signing::PercentEncodingMode::Single;
+        settings.payload_checksum_kind = signing::PayloadChecksumKind::XAmzSha256;
+        settings.uri_path_normalization_mode = signing::UriPathNormalizationMode::Disabled;
+        let signer = SigningParams::builder().identity(&identity).region(&self.region).name("s3");
+        let signer = signer.time(SystemTime::now()).settings(settings).build().map_err(Failure::unsent)?;
+        Ok(signing::sign(request, &signer.into()).map_err(Failure::unsent)?.into_parts().0)
     }
 }
 
 /// Only the error's code is repeated: the rest of S3's answer can quote the access key and the token.
-fn refusal(method: &str, reply: &Response<Vec<u8>>) -> Failure {
+fn refusal(method: Method, reply: &Response<Vec<u8>>) -> Failure {
     let code = xml(reply).map(|error| text(error.root_element(), "Code")).unwrap_or_default();
     let is_word = code.len() <= 64 && code.chars().all(|c| c.is_ascii_alphabetic());
-    let hint = match (method, code.as_str()) {
+    let hint = match (method.as_str(), code.as_str()) {
         ("PUT", "InvalidRequest") => "; the bucket needs Object Lock",
         (_, "PermanentRedirect" | "AuthorizationHeaderMalformed") => "; check the region",
         _ => "",
     };
-    let status = reply.status().as_u16();
-    format!("{method} was answered with HTTP {status} {}{hint}", if is_word { &code } else { "" })
-        .trim_end()
-        .to_owned()
+    let code = if is_word { code } else { String::new() };
+    Failure::Status { method, status: reply.status().as_u16(), code, hint }
 }
 
 fn header<'r>(reply: &'r Response<Vec<u8>>, name: &str) -> Option<&'r str> {

@@ -1,12 +1,15 @@
 //! The `[anchors]` table of `onus.toml`.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use jiff::SignedDuration;
 use onus_json::{Fault, Node};
 
 use crate::{
-    Anchors,
+    error::AnchorError,
     folder::Folder,
     http::{Credential, read_url},
     publisher::{Place, Publisher},
@@ -21,6 +24,14 @@ const MAX_LOCK_DAYS: i64 = 36_500;
 type Reader = fn(&Node<'_>, &Path) -> Result<(String, Place), Fault>;
 
 const KINDS: [(&str, Reader); 3] = [("folder", folder), ("s3", bucket), ("rfc3161", authority)];
+
+/// Where an instance publishes its checkpoints.
+#[derive(Clone, Debug)]
+pub struct Anchors {
+    /// The instance's folder.
+    pub(crate) folder: PathBuf,
+    pub(crate) publishers: Vec<Publisher>,
+}
 
 impl Anchors {
     /// Reads the publishers of the instance in `folder`, which relative paths start from.
@@ -37,6 +48,16 @@ impl Anchors {
             publishers.push(Publisher { name: name.to_owned(), target, place: Arc::new(place) });
         }
         Ok(Self { folder: folder.to_owned(), publishers })
+    }
+
+    /// The publishers' names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.publishers.iter().map(|publisher| publisher.name.as_str())
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Result<&Publisher, AnchorError> {
+        let found = self.publishers.iter().find(|publisher| publisher.name == name);
+        found.ok_or_else(|| AnchorError::Unknown(name.to_owned(), self.names().map(str::to_owned).collect()))
     }
 }
 
@@ -64,6 +85,10 @@ fn bucket(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
         return Err(url_node.fault("the URL ends with the bucket; give the rest as `prefix`"));
     }
     let prefix = table.optional("prefix").map(|prefix| prefix.string()).transpose()?.unwrap_or_default();
+    // A URL drops these, so the object would not have the key that its receipt says.
+    if prefix.split('/').any(|part| matches!(part, "." | "..")) {
+        return Err(table.required("prefix")?.fault("no part of a prefix may be . or .."));
+    }
     let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
     let lock_days = days.value().as_i64().filter(|days| (1..=MAX_LOCK_DAYS).contains(days));
     let lock_days =

@@ -4,7 +4,12 @@ use jiff::{SignedDuration, Timestamp};
 use onus_ledger::{Ledger, LedgerError, Query, Record, RecordType, Seq, Shelf, Snapshot, hold_on};
 use serde::{Deserialize, Serialize};
 
-use crate::{Anchors, Failure, name::Name, name::folder_of, publisher::Publisher};
+use crate::{
+    Anchors,
+    error::Failure,
+    name::{Name, folder_of},
+    publisher::Publisher,
+};
 
 /// By target, so that a publisher that is renamed goes on, and one that is moved starts again.
 pub(crate) const PROGRESS: Shelf<Progress> = Shelf::new("anchor progress");
@@ -52,7 +57,7 @@ pub(crate) struct Progress {
     pub(crate) published: Option<Name>,
     /// Until then, either a retry is not due or another replica is publishing.
     pub(crate) not_before: Option<Timestamp>,
-    pub(crate) error: Option<Failure>,
+    pub(crate) error: Option<String>,
     /// The last checkpoint that has a receipt of failure, so that an outage leaves only one.
     pub(crate) failed: Option<Seq>,
     failures_in_a_row: u32,
@@ -110,7 +115,7 @@ impl Progress {
         self.not_before.is_none_or(|then| then <= now || then.duration_since(now) > LONGEST_WAIT)
     }
 
-    pub(crate) fn fail(&mut self, error: Failure, now: Timestamp) {
+    pub(crate) fn fail(&mut self, error: String, now: Timestamp) {
         let wait = SignedDuration::from_secs(1 << self.failures_in_a_row.min(16)).min(LONGEST_WAIT);
         (self.error, self.not_before) = (Some(error), now.checked_add(wait).ok());
         self.failures_in_a_row += 1;
@@ -120,4 +125,22 @@ impl Progress {
     pub(crate) fn recover(&mut self) {
         (self.error, self.not_before, self.failures_in_a_row) = (None, None, 0);
     }
+}
+
+/// Ends an attempt that has no checkpoint to publish, and with it any lease.
+pub(crate) fn settle(
+    ledger: &Ledger,
+    publisher: &Publisher,
+    outcome: Result<(), Failure>,
+) -> Result<(), LedgerError> {
+    let target = publisher.target.clone();
+    let settled = ledger.amend(move |books| {
+        let mut progress = Progress::of(books.view(), &target)?;
+        match outcome {
+            Ok(()) => progress.recover(),
+            Err(failure) => progress.fail(failure.to_string(), books.now()),
+        }
+        PROGRESS.put(books, &target, &progress)
+    });
+    settled.wait()
 }

@@ -5,14 +5,14 @@ use der::{
     Any, AnyRef, Decode, Encode, Tag, Tagged,
     asn1::{ObjectIdentifier, OctetString},
 };
+use http::{Method, Uri};
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use onus_json::Digest;
 use onus_ledger::{Receipt, random};
 use serde_json::{Value, json};
-use ureq::http::{Request, Uri};
 
 use crate::{
-    AnchorError, Failure,
+    error::Failure,
     http::{Credential, send},
 };
 
@@ -44,23 +44,22 @@ pub(crate) struct Authority {
 
 impl TimeStamp {
     /// The time-stamp in `receipt`, if that is of one.
-    pub fn in_receipt(receipt: &Receipt) -> Result<Option<Self>, AnchorError> {
+    pub fn in_receipt(receipt: &Receipt) -> Result<Option<Self>, Failure> {
         if !(receipt.ok && receipt.publisher == "rfc3161") {
             return Ok(None);
         }
         let reply = receipt.proof.as_ref().and_then(|proof| proof.get("reply")?.as_str());
         let reply = reply.and_then(|text| BASE64_STANDARD.decode(text).ok()).unwrap_or_default();
-        Self::read(&reply).map(Some).map_err(AnchorError::Failed)
+        Self::read(&reply).map(Some)
     }
 
     fn read(reply: &[u8]) -> Result<Self, Failure> {
-        const MALFORMED: &str = "the reply is not an RFC 3161 time-stamp of a SHA-256 digest";
-        let parts = Vec::<AnyRef<'_>>::from_der(reply).map_err(|_| MALFORMED)?;
+        let parts = Vec::<AnyRef<'_>>::from_der(reply).map_err(|_| Failure::NoTimeStamp)?;
         let status = parts.first().and_then(|info| items(*info)?.first()?.decode_as::<u8>().ok());
-        match status.ok_or(MALFORMED)? {
+        match status.ok_or(Failure::NoTimeStamp)? {
             // Granted, or granted with modifications.
-            0 | 1 => parts.get(1).and_then(|token| Self::of_token(*token, reply)).ok_or(MALFORMED.to_owned()),
-            status => Err(format!("the authority refused, with status {status}")),
+            0 | 1 => parts.get(1).and_then(|token| Self::of_token(*token, reply)).ok_or(Failure::NoTimeStamp),
+            status => Err(Failure::Refused(status)),
         }
     }
 
@@ -72,7 +71,7 @@ impl TimeStamp {
         if items(algorithm)?.first()?.decode_as::<ObjectIdentifier>().ok()? != SHA_256 {
             return None;
         }
-        // `der` reads no fraction of a second, which RFC 3161 allows.
+        // Neither `der` nor `x509-tsp` reads a fraction of a second, which RFC 3161 allows.
         let time = DateTime::strptime("%Y%m%d%H%M%S%.fZ", time.value()).ok()?;
         let nonce = optional.iter().find(|field| field.tag() == Tag::Integer);
         Some(Self {
@@ -87,18 +86,19 @@ impl TimeStamp {
 impl Authority {
     /// Has `hash` stamped, and gives the proof.
     pub(crate) fn stamp(&self, hash: Digest) -> Result<Value, Failure> {
-        let nonce = u64::from_be_bytes(random().map_err(|error| error.to_string())?);
-        let mut head = Request::post(&self.url).header("content-type", "application/timestamp-query");
-        if let Some(authorization) = &self.authorization {
-            head = head.header("authorization", authorization.value()?.as_str());
-        }
-        let reply = send(head, &request(hash, nonce).map_err(|error| error.to_string())?, MAX_REPLY_BYTES)?;
+        let nonce = u64::from_be_bytes(random().map_err(Failure::unsent)?);
+        let authorization = self.authorization.as_ref().map(Credential::value).transpose()?;
+        let headers = authorization.iter().map(|value| ("authorization", value.as_str()));
+        let headers = headers.chain([("content-type", "application/timestamp-query")]);
+        let body = request(hash, nonce).map_err(Failure::unsent)?;
+        let reply = send(Method::POST, &self.url.to_string(), headers, &body, MAX_REPLY_BYTES)?;
         if !reply.status().is_success() {
-            return Err(format!("POST was answered with HTTP {}", reply.status().as_u16()));
+            let status = reply.status().as_u16();
+            return Err(Failure::Status { method: Method::POST, status, code: String::new(), hint: "" });
         }
         let stamp = TimeStamp::read(reply.body())?;
         if (stamp.hash, stamp.nonce) != (hash, Some(nonce)) {
-            return Err("the time-stamp answers some other request".to_owned());
+            return Err(Failure::OtherRequest);
         }
         Ok(json!({"time": stamp.time, "reply": BASE64_STANDARD.encode(&stamp.reply)}))
     }

@@ -18,7 +18,6 @@ mod receipts;
 mod record;
 mod retention;
 mod store;
-pub mod tls;
 mod writer;
 
 pub use books::{Books, Shelf};

@@ -8,11 +8,11 @@ use std::time::Instant;
 use std::{env, io};
 
 use onus_claims::Pair;
-use onus_reader::{Model, ModelFiles};
+use onus_reader::Model;
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let files = ModelFiles::locate(&env::args().nth(1).ok_or("usage: read MODEL")?, None)?;
+    let files = onus_hub::locate(&env::args().nth(1).ok_or("usage: read MODEL")?, None)?;
     let start = Instant::now();
     let model = Model::load(&files)?;
     let folder = files.paths().find_map(|(_, path)| Some(path.parent()?.to_owned()));

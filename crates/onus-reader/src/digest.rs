@@ -2,21 +2,24 @@
 
 use std::io::{self, Read};
 
-// `ring` is here for TLS already, and is faster than `sha2` on CPUs without SHA instructions.
+// `ring` is faster than `sha2` on CPUs without SHA instructions.
 use ring::digest::{Context, SHA256};
 
-pub(crate) struct Digesting<R> {
+/// A reader that takes the SHA-256 of what passes through it.
+#[expect(missing_debug_implementations, reason = "ring's context has none")]
+pub struct Digesting<R> {
     inner: R,
     context: Context,
 }
 
 impl<R> Digesting<R> {
-    pub(crate) fn new(inner: R) -> Self {
+    /// Reads from `inner`.
+    pub fn new(inner: R) -> Self {
         Self { inner, context: Context::new(&SHA256) }
     }
 
     /// The digest, in lower-case hex, of what has been read.
-    pub(crate) fn finish(self) -> String {
+    pub fn finish(self) -> String {
         hex::encode(self.context.finish())
     }
 }

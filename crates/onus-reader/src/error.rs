@@ -19,17 +19,12 @@ pub enum ModelError {
         /// What is wrong with it.
         problem: &'static str,
     },
-    /// There is nowhere to keep a download.
+    /// There is nowhere to look for a download.
     #[error("no folder for the Hugging Face cache: set HF_HOME")]
     NoCache,
-    /// The hub did not deliver a file.
-    #[error("cannot download {url}: {problem}")]
-    Download {
-        /// What was asked for.
-        url: String,
-        /// What happened.
-        problem: String,
-    },
+    /// The model has not been downloaded, or not all of it.
+    #[error("{model} at {} is not in the Hugging Face cache; run `onus reader fetch {model}`", .0.revision, model = .0.model)]
+    Absent(Box<Missing>),
     /// A file could not be read or written.
     #[error("{path}: {cause}")]
     Io {
@@ -56,6 +51,24 @@ pub enum ModelError {
         /// The setting or tensor at fault, and why.
         problem: String,
     },
+}
+
+/// A file that the cache lacks, with all that it takes to put it there.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Missing {
+    /// The model, as `owner/name`.
+    pub model: String,
+    /// The commit that `file` belongs to. With no `file`, the branch or tag whose commit is to be written down.
+    pub revision: String,
+    /// Which of the model's files it is.
+    pub file: Option<&'static str>,
+    /// Its digest in hex, if it is pinned.
+    pub sha256: Option<&'static str>,
+    /// Where it belongs.
+    pub path: PathBuf,
+    /// The cache's folder for this model's locks.
+    pub locks: PathBuf,
 }
 
 impl ModelError {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::digest::Digesting;
-use crate::{Hub, ModelError};
+use crate::error::ModelError;
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
@@ -16,26 +16,12 @@ pub(crate) const NAMES: [&str; 3] = [CONFIG, WEIGHTS, TOKENIZER];
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
     dir: PathBuf,
-    commit: Option<String>,
+    pub(crate) commit: Option<String>,
     expected: Vec<(String, String)>,
 }
 
 impl ModelFiles {
-    /// Finds a model in the folder `model` if there is one, else by name with [`Hub::from_env`].
-    ///
-    /// A folder has no revisions, so one given with it is refused rather than ignored.
-    pub fn locate(model: &str, revision: Option<&str>) -> Result<Self, ModelError> {
-        match (Path::new(model).is_dir(), revision) {
-            (true, None) => Self::open(Path::new(model)),
-            (true, Some(revision)) => Err(ModelError::Revision {
-                revision: revision.to_owned(),
-                problem: "cannot be checked, because the model is a folder",
-            }),
-            (false, _) => Hub::from_env()?.fetch(model, revision),
-        }
-    }
-
-    /// Finds a model in a folder. Never uses the network.
+    /// Finds a model in a folder.
     pub fn open(dir: &Path) -> Result<Self, ModelError> {
         for path in NAMES.map(|name| dir.join(name)) {
             if !fs::metadata(&path).map_err(ModelError::io(&path))?.is_file() {
@@ -69,10 +55,6 @@ impl ModelFiles {
     /// The commit that the files belong to, if they came from the hub.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()
-    }
-
-    pub(crate) fn at_commit(self, commit: String) -> Self {
-        Self { commit: Some(commit), ..self }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -1,13 +1,15 @@
 //! DeBERTa-v3 entailment, in process, on the CPU.
 //!
 //! A pair's reading is the same bits with every instruction set, thread count and batch, so an
-//! auditor can replay it on another machine.
+//! auditor can replay it on another machine. It never uses the network: `onus-hub` downloads models.
+//!
+//! Start at [`Model`], which reads, and [`ModelFiles`], which finds a model. `network.rs` has the forward pass.
 //!
 //! ```
 //! use onus_claims::{Pair, Reader};
 //! use onus_reader::{Model, ModelFiles};
 //!
-//! let files = ModelFiles::locate("tests/tiny-model", None)?; // or a name on Hugging Face
+//! let files = ModelFiles::locate("tests/tiny-model", None)?; // or a name in the Hugging Face cache
 //! let model = Model::load(&files)?;
 //! let readings = model.read(&[Pair { passage: "The fee is waived.", claim: "There is no fee." }])?;
 //! assert!(readings[0].is_some());
@@ -15,12 +17,12 @@
 //! ```
 
 mod attention;
+mod cache;
 mod checkpoint;
 mod config;
 mod digest;
 mod error;
 mod files;
-mod hub;
 mod layers;
 mod math;
 mod matrix;
@@ -31,9 +33,10 @@ mod pins;
 mod simd;
 mod tokenizer;
 
-pub use error::ModelError;
+pub use cache::is_commit;
+pub use digest::Digesting;
+pub use error::{Missing, ModelError};
 pub use files::ModelFiles;
-pub use hub::Hub;
 pub use model::Model;
 pub use pins::{BASE_MODEL, DEFAULT_MODEL, SMALL_MODEL};
 pub use simd::InstructionSet;

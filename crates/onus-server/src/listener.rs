@@ -77,7 +77,7 @@ impl Tls {
         // The parser's own message can quote a line of the key.
         let private = PrivateKeyDer::from_pem_file(key)
             .map_err(|_| FileFault::new(key, "no private key can be read"))?;
-        let config = ServerConfig::builder_with_provider(onus_ledger::tls::provider())
+        let config = ServerConfig::builder_with_provider(onus_http::tls_provider())
             .with_safe_default_protocol_versions()
             .and_then(|config| config.with_no_client_auth().with_single_cert(chain, private));
         Ok(Self(Arc::new(config.map_err(FileFault::of(certificates))?)))

@@ -10,16 +10,14 @@ use std::{
 use axum::{
     BoxError,
     body::Bytes,
-    http::{Request, StatusCode, header},
+    http::{Response, StatusCode, header},
 };
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::TokioExecutor,
-};
+use backon::{ConstantBuilder, Retryable};
+use http_body_util::{BodyExt, Limited};
+use onus_http::HttpError;
 use onus_kernel::{Deployed, Deployment, FrozenPackage};
 use onus_ledger::MAX_LINE_BYTES;
+use reqwest::Client;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     process::{Child, Command},
@@ -34,11 +32,14 @@ use crate::{
 /// How long a child has to load its package, and a deployment with a reader to answer.
 const WITH_A_MODEL: Duration = Duration::from_secs(300);
 const WITHOUT_A_MODEL: Duration = Duration::from_secs(30);
+/// A call changes nothing, so it is safe to repeat on a connection or a child that just died.
+const ONCE_MORE: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(50)).with_max_times(1);
 
 #[derive(Default)]
 pub(crate) struct Supervisor {
     deployments: Mutex<HashMap<u64, Arc<Supervised>>>,
-    client: OnceLock<Client<HttpsConnector<HttpConnector>, Full<Bytes>>>,
+    client: OnceLock<Client>,
 }
 
 pub(crate) struct Supervised {
@@ -104,28 +105,21 @@ impl Supervisor {
         path: &str,
         body: String,
     ) -> Result<String, Problem> {
-        let (body, patience) = (
-            Bytes::from(body),
-            if supervised.deployed.has_reader() { WITH_A_MODEL } else { WITHOUT_A_MODEL },
-        );
-        let attempt = async || {
-            let url = format!("{}{path}", supervised.url().await?.trim_end_matches('/'));
-            timeout(patience, self.post(&url, body.clone())).await.map_err(|_| {
-                Problem::new(
-                    StatusCode::GATEWAY_TIMEOUT,
-                    format!("the deployment did not answer within {patience:?}"),
-                )
-            })
+        let patience = if supervised.deployed.has_reader() { WITH_A_MODEL } else { WITHOUT_A_MODEL };
+        let body = Bytes::from(body);
+        // Only an outer error is tried again.
+        let attempt = || async {
+            let url = match supervised.url().await {
+                Ok(url) => format!("{}{path}", url.trim_end_matches('/')),
+                Err(problem) => return Ok(Err(problem)),
+            };
+            let late = || format!("the deployment did not answer within {patience:?}");
+            let answer = timeout(patience, self.post(&url, body.clone())).await.ok().transpose();
+            answer.map(|answer| answer.ok_or_else(|| Problem::new(StatusCode::GATEWAY_TIMEOUT, late())))
         };
-        // The call changes nothing, so it is safe to repeat on a connection or a child that just died.
-        let mut answer = attempt().await?;
-        if answer.is_err() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            answer = attempt().await?;
-        }
-        match answer.map_err(|error| {
+        match attempt.retry(ONCE_MORE).await.map_err(|error| {
             Problem::logged(StatusCode::BAD_GATEWAY, "the deployment cannot be reached", error)
-        })? {
+        })?? {
             (StatusCode::OK, text) => Ok(text),
             (status @ (StatusCode::PAYLOAD_TOO_LARGE | StatusCode::SERVICE_UNAVAILABLE), text) => {
                 let problem = onus_json::parse(&text).unwrap_or_default();
@@ -139,23 +133,19 @@ impl Supervisor {
     }
 
     async fn post(&self, url: &str, body: Bytes) -> Result<(StatusCode, String), BoxError> {
-        let request =
-            Request::post(url).header(header::CONTENT_TYPE, "application/json").body(Full::new(body))?;
-        let (head, body) = self.client()?.request(request).await?.into_parts();
-        Ok((
-            head.status,
-            String::from_utf8(Limited::new(body, MAX_LINE_BYTES).collect().await?.to_bytes().into())?,
-        ))
+        let request = self.client()?.post(url).header(header::CONTENT_TYPE, "application/json").body(body);
+        let (head, body) = Response::from(request.send().await.map_err(HttpError::from)?).into_parts();
+        let body = Limited::new(body, MAX_LINE_BYTES).collect().await?.to_bytes();
+        Ok((head.status, String::from_utf8(body.into())?))
     }
 
-    fn client(&self) -> Result<&Client<HttpsConnector<HttpConnector>, Full<Bytes>>, BoxError> {
+    /// A child listens on loopback, so no call to one passes through a proxy.
+    fn client(&self) -> Result<&Client, HttpError> {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let tls = HttpsConnectorBuilder::new().with_tls_config(onus_ledger::tls::client_config()?);
-        Ok(self.client.get_or_init(|| {
-            Client::builder(TokioExecutor::new()).build(tls.https_or_http().enable_http1().build())
-        }))
+        let client = onus_http::builder()?.build()?;
+        Ok(self.client.get_or_init(|| client))
     }
 
     fn deployments(&self) -> MutexGuard<'_, HashMap<u64, Arc<Supervised>>> {

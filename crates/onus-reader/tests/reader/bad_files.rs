@@ -13,7 +13,7 @@ const FILES: [&str; 3] = ["config.json", "model.safetensors", "tokenizer.json"];
 const PAIR: [Pair<'_>; 1] = [Pair { passage: "The pier is closed.", claim: "It is open." }];
 
 #[track_caller]
-pub(crate) fn assert_refused<T: std::fmt::Debug>(result: Result<T, ModelError>, words: &[&str]) {
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, ModelError>, words: &[&str]) {
     let message = result.unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
 }

@@ -2,7 +2,6 @@
 #![cfg(test)]
 
 mod bad_files;
-mod hub;
 mod pytorch;
 mod reading;
 mod tiny;

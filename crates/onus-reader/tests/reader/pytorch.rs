@@ -1,7 +1,7 @@
 //! Agreement with the logits that `tests/reference/make.py` took from PyTorch.
 
 use onus_claims::{Pair, Reader};
-use onus_reader::{BASE_MODEL, InstructionSet, Model, ModelFiles, SMALL_MODEL};
+use onus_reader::{BASE_MODEL, InstructionSet, Model, SMALL_MODEL};
 use serde::Deserialize;
 
 use crate::tiny;
@@ -33,7 +33,7 @@ fn compare(model: &Model, reference: &str) -> u64 {
 }
 
 fn compare_published(name: &str, reference: &str, fingerprint: u64) {
-    let files = ModelFiles::locate(name, None).unwrap();
+    let files = onus_hub::locate(name, None).unwrap();
     let mut sets = InstructionSet::available();
     // Without FMA instructions, the portable path would take many minutes on a model of this size.
     sets.truncate((sets.len() - 1).max(1));

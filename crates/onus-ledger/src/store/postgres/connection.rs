@@ -1,23 +1,24 @@
 //! A connection that any thread can use, whether or not it belongs to an async runtime.
 //!
-//! The driver's sockets live on a runtime of their own. A caller only waits on channels, with its
-//! thread parked, so nothing here depends on the caller's runtime making progress.
+//! The driver's sockets live on a runtime of their own. A caller waits with its thread
+//! parked, so nothing here depends on the caller's runtime making progress.
 
 use std::{
     collections::{HashMap, HashSet},
     error::Error,
     fmt, io, iter,
-    pin::pin,
-    sync::{Arc, LazyLock},
-    task::{Context, Poll, Wake, Waker},
-    thread::{self, Thread},
-    time::{Duration, Instant},
+    sync::LazyLock,
+    time::Duration,
 };
 
 use futures_util::{FutureExt, future::join_all};
 use onus_json::Digest;
 use rustls::ClientConfig;
-use tokio::{runtime::Runtime, task::AbortHandle};
+use tokio::{
+    runtime::Runtime,
+    task::{AbortHandle, coop::unconstrained},
+    time::timeout,
+};
 use tokio_postgres::{
     Client, Config, NoTls, Row, Statement,
     error::{Severity, SqlState},
@@ -82,34 +83,18 @@ pub(super) enum Failure {
 
 impl Connection {
     pub(super) fn open(config: &Config, tls: Option<&ClientConfig>) -> Result<Self, LedgerError> {
-        let runtime = RUNTIME.as_ref().map_err(|error| LedgerError::Store(error.to_string()))?;
-        let (config, tls) = (config.clone(), tls.cloned().map(MakeRustlsConnect::new));
-        let (reply, connected) = oneshot::async_channel();
-        let driver = runtime.spawn(async move {
-            let opened = match tls {
+        let opening = async {
+            let (client, socket) = match tls.cloned().map(MakeRustlsConnect::new) {
                 Some(tls) => config.connect(tls).await.map(|(client, socket)| (client, socket.boxed())),
                 None => config.connect(NoTls).await.map(|(client, socket)| (client, socket.boxed())),
-            };
-            match opened {
-                // The socket's end shows as an error of whatever uses the client next.
-                Ok((client, socket)) => _ = (reply.send(Ok(client)), socket.await),
-                Err(error) => _ = reply.send(Err(error)),
-            }
-        });
-        let driver = driver.abort_handle();
-        let client = wait(connected, PATIENCE_TO_CONNECT).inspect_err(|_| driver.abort())?;
-        let client = client.map_err(|_| LedgerError::Stopped)?.map_err(Failure::from)?;
-        let (prepared, loaded, last_read) = Default::default();
-        let mut connection = Self {
-            client,
-            driver,
-            prepared,
-            is_lost: false,
-            id: random_id()?,
-            commits: 0,
-            loaded,
-            last_read,
+            }?;
+            // The socket's end shows as an error of whatever uses the client next.
+            Ok::<_, Failure>((client, tokio::spawn(socket).abort_handle()))
         };
+        let (client, driver) = wait(opening, PATIENCE_TO_CONNECT)??;
+        let (id, (prepared, commits, loaded, last_read)) = (random_id()?, Default::default());
+        let mut connection =
+            Self { client, driver, prepared, is_lost: false, id, commits, loaded, last_read };
         connection.script(SETTINGS)?;
         Ok(connection)
     }
@@ -159,23 +144,12 @@ impl Connection {
     }
 }
 
-fn wait<T>(future: impl Future<Output = T>, patience: Duration) -> Result<T, Failure> {
-    struct Unpark(Thread);
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-
-    let (waker, deadline) = (Waker::from(Arc::new(Unpark(thread::current()))), Instant::now() + patience);
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            return Ok(output);
-        }
-        let silent = || Failure::Lost(format!("no answer in {} seconds", patience.as_secs()));
-        thread::park_timeout(deadline.checked_duration_since(Instant::now()).ok_or_else(silent)?);
-    }
+/// Runs `future` on this thread, with the sockets, timers and tasks of the driver's runtime.
+pub(super) fn wait<T>(future: impl Future<Output = T>, patience: Duration) -> Result<T, Failure> {
+    let _entered = RUNTIME.as_ref().map_err(|error| Failure::Lost(error.to_string()))?.enter();
+    // A caller's task that has used up its turn could be woken only by the thread that is parked here.
+    let answer = pollster::block_on(unconstrained(timeout(patience, future)));
+    answer.map_err(|_| Failure::Lost(format!("no answer in {} seconds", patience.as_secs())))
 }
 
 impl From<tokio_postgres::Error> for Failure {

@@ -7,23 +7,16 @@ mod connection;
 mod lookups;
 mod pool;
 mod reading;
+mod schema;
 mod session;
 mod unsent;
 mod url;
 mod writing;
 
 pub use self::url::DatabaseUrl;
-use self::{
-    connection::{Connection, call},
-    lookups::Lookups,
-    pool::Pool,
-    session::Session,
-};
-use super::{Snapshot, Store, Tally, Transaction, pending_migrations};
+use self::{connection::call, lookups::Lookups, pool::Pool, schema::migrate, session::Session};
+use super::{Snapshot, Store, Tally, Transaction};
 use crate::LedgerError;
-
-/// The migration at index `n` takes the schema from version `n` to `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
 
 /// Writers have connections of their own, so that slow exports cannot keep a decision from its record.
 const READERS: usize = 12;
@@ -71,33 +64,4 @@ impl Store for Postgres {
     fn wipe_log(&self) -> Result<bool, LedgerError> {
         Ok(true)
     }
-}
-
-/// A schema that is up to date is only read, so that replicas can run under a role that owns nothing.
-fn migrate(connection: &mut Connection) -> Result<(), LedgerError> {
-    if pending_migrations(&MIGRATIONS, version(connection)?)?.is_empty() {
-        return Ok(());
-    }
-    // Replicas that start together take turns, under a lock whose number spells "onus".
-    connection.script("SELECT pg_advisory_lock(1869510003)")?;
-    let pending = pending_migrations(&MIGRATIONS, version(connection)?)?.concat();
-    // The statements of one script are one transaction.
-    connection.script(&format!("{pending} UPDATE schema_version SET version = {}", MIGRATIONS.len()))?;
-    Ok(connection.script("SELECT pg_advisory_unlock_all()")?)
-}
-
-fn version(connection: &mut Connection) -> Result<i32, LedgerError> {
-    let mut row = |sql| {
-        let row = connection.exchange(&[call!(sql)])?.concat().pop();
-        row.ok_or_else(|| LedgerError::Store("its schema has no version".to_owned()))
-    };
-    let found = row("SELECT current_setting('server_encoding'), EXISTS (
-        SELECT FROM pg_class WHERE relname = 'schema_version' AND pg_table_is_visible(oid))")?;
-    let encoding: &str = found.try_get(0)?;
-    if encoding != "UTF8" {
-        return Err(LedgerError::Store(format!(
-            "its encoding is {encoding}; create it with ENCODING 'UTF8'"
-        )));
-    }
-    if found.try_get(1)? { Ok(row("SELECT version FROM schema_version")?.try_get(0)?) } else { Ok(0) }
 }

@@ -1,16 +1,14 @@
 //! A bounded set of connections, each replaced when it is found dead.
 
-use std::{
-    sync::{Condvar, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::time::Duration;
 
+use deadpool::unmanaged::{self, Object};
 use rustls::ClientConfig;
 use tokio_postgres::Row;
 
 use super::{
-    DatabaseUrl,
-    connection::{Call, Connection, Failure},
+    connection::{Call, Connection, Failure, wait},
+    url::DatabaseUrl,
 };
 use crate::LedgerError;
 
@@ -21,32 +19,26 @@ const QUEUE_WAIT: Duration = Duration::from_secs(10);
 pub(super) struct Pool {
     url: DatabaseUrl,
     tls: Option<ClientConfig>,
-    /// One for each connection that may still be lent. It is empty until that is first needed.
-    slots: Mutex<Vec<Option<Connection>>>,
-    returned: Condvar,
+    /// Each is empty until its connection is first needed.
+    slots: unmanaged::Pool<Option<Connection>>,
 }
 
 /// The right to one connection, until this is dropped.
 #[derive(Debug)]
 pub(super) struct Loan<'p> {
     pool: &'p Pool,
-    slot: Option<Connection>,
+    slot: Object<Option<Connection>>,
 }
 
 impl Pool {
     pub(super) fn new(url: DatabaseUrl, tls: Option<ClientConfig>, size: usize) -> Self {
-        Self { url, tls, slots: Mutex::new((0..size).map(|_| None).collect()), returned: Condvar::new() }
+        Self { url, tls, slots: (0..size).map(|_| None).into() }
     }
 
     pub(super) fn lend(&self) -> Result<Loan<'_>, LedgerError> {
-        let waited = self.returned.wait_timeout_while(self.slots(), QUEUE_WAIT, |slots| slots.is_empty());
-        let slot = waited.unwrap_or_else(PoisonError::into_inner).0.pop();
+        let slot = wait(self.slots.get(), QUEUE_WAIT).ok().and_then(Result::ok);
         let slot = slot.ok_or_else(|| LedgerError::Store("all its connections are busy".to_owned()))?;
         Ok(Loan { pool: self, slot })
-    }
-
-    fn slots(&self) -> MutexGuard<'_, Vec<Option<Connection>>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -74,13 +66,6 @@ impl Loan<'_> {
 
     /// The connection as it is, dead or alive, since a transaction cannot move to another.
     pub(super) fn current(&mut self) -> Result<&mut Connection, LedgerError> {
-        self.slot.as_mut().ok_or_else(|| LedgerError::Store("the connection was lost".to_owned()))
-    }
-}
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        self.pool.slots().push(self.slot.take());
-        self.pool.returned.notify_one();
+        Option::as_mut(&mut self.slot).ok_or_else(|| LedgerError::Store("the connection was lost".to_owned()))
     }
 }

@@ -5,13 +5,9 @@ use tokio_postgres::Row;
 
 use super::{
     connection::{Call, call},
-    session::Session,
+    session::{Session, digest, record},
 };
-use crate::{
-    KeyId, LedgerError, Query, Record, Seq, Snapshot, StoredPackage,
-    record::{Facets, Mirrored, dated},
-    store::{column, position},
-};
+use crate::{LedgerError, Query, Record, Seq, Snapshot, StoredPackage, record::dated, store::column};
 
 /// A scan reads a page at a time, so that its visitor may read too. Pages grow, since many scans
 /// want only their first record.
@@ -151,32 +147,6 @@ impl Session<'_> {
 /// The server refuses text with U+0000 even in a search, which would fail a whole commit.
 fn is_storable(text: &str) -> bool {
     !text.contains('\0')
-}
-
-pub(super) fn digest(row: &Row, index: usize) -> Result<Digest, LedgerError> {
-    let text: &str = row.try_get(index)?;
-    text.parse().map_err(|error| LedgerError::Store(format!("one of its digests is damaged: {error}")))
-}
-
-pub(super) fn record(row: &Row) -> Result<Record, LedgerError> {
-    Ok(Record {
-        seq: position(row.try_get(0)?),
-        ts: row.try_get(1)?,
-        kind: row.try_get(2)?,
-        mirrored: Mirrored {
-            assurance: row.try_get(3)?,
-            dev: row.try_get(4)?,
-            enforcement: row.try_get(5)?,
-            key_id: KeyId(row.try_get(6)?),
-            mode: row.try_get(7)?,
-        },
-        payload_hash: digest(row, 8)?,
-        prev_hash: digest(row, 9)?,
-        hash: digest(row, 10)?,
-        sig: row.try_get(11)?,
-        facets: Facets { caller: row.try_get(12)?, capability: row.try_get(13)?, decision: row.try_get(14)? },
-        payload: row.try_get(15)?,
-    })
 }
 
 fn package(row: &Row) -> Result<StoredPackage, LedgerError> {

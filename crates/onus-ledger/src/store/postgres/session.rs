@@ -3,22 +3,26 @@
 use std::{
     cell::{Cell, RefCell},
     collections::{HashMap, HashSet},
-    iter, mem, thread,
+    iter, mem,
     time::{Duration, Instant},
 };
 
+use backon::{BlockingRetryable, ConstantBuilder};
 use onus_json::Digest;
 use tokio_postgres::Row;
 
 use super::{
-    MIGRATIONS,
     connection::{Call, Failure, Place, call},
     lookups::values_at,
     pool::Loan,
-    reading::record,
+    schema::MIGRATIONS,
     unsent::Unsent,
 };
-use crate::{LedgerError, Record, store::pending_migrations};
+use crate::{
+    KeyId, LedgerError, Record,
+    record::{Facets, Mirrored},
+    store::{pending_migrations, position},
+};
 
 /// How long a commit whose answer was lost is looked for, while the server cannot be reached.
 const SEARCH: Duration = Duration::from_secs(20);
@@ -154,21 +158,20 @@ impl<'p> Session<'p> {
 
     /// Finds out whether a commit took effect. Taking the lock waits out the transaction in doubt, and
     /// committing waits for the standbys that it would have waited for.
-    fn look_up(&mut self, id: &str, commits: i64, cause: &str) -> Result<(), LedgerError> {
+    fn look_up(&self, id: &str, commits: i64, cause: &str) -> Result<(), LedgerError> {
         let mark = call!("SELECT FROM writers WHERE id = $1 AND commits = $2", id, commits);
         let calls = [call!(BEGIN_WRITING), call!(LOCK), mark, call!("COMMIT")];
         let deadline = Instant::now() + SEARCH;
-        while Instant::now() < deadline {
-            match self.open(&calls) {
-                Ok(rows) if rows.get(2).is_some_and(|marks| !marks.is_empty()) => return Ok(()),
-                Ok(_) => return Err(LedgerError::Store(format!("{cause}; nothing was committed"))),
-                Err(_) => {
-                    _ = self.loan.get_mut().current().map(|connection| connection.roll_back());
-                    thread::sleep(Duration::from_millis(100));
-                }
-            }
-        }
-        Err(LedgerError::Store(format!("{cause}; it is not known whether the commit took effect")))
+        let attempt = || {
+            self.open(&calls).inspect_err(|_| _ = self.loan.borrow_mut().current().map(|it| it.roll_back()))
+        };
+        let pauses = ConstantBuilder::new().with_delay(Duration::from_millis(100)).without_max_times();
+        let outcome = match attempt.retry(pauses).when(|_| Instant::now() < deadline).call() {
+            Ok(rows) if rows.get(2).is_some_and(|marks| !marks.is_empty()) => return Ok(()),
+            Ok(_) => "nothing was committed",
+            Err(_) => "it is not known whether the commit took effect",
+        };
+        Err(LedgerError::Store(format!("{cause}; {outcome}")))
     }
 }
 
@@ -178,4 +181,30 @@ impl Drop for Session<'_> {
             connection.roll_back();
         }
     }
+}
+
+pub(super) fn digest(row: &Row, index: usize) -> Result<Digest, LedgerError> {
+    let text: &str = row.try_get(index)?;
+    text.parse().map_err(|error| LedgerError::Store(format!("one of its digests is damaged: {error}")))
+}
+
+pub(super) fn record(row: &Row) -> Result<Record, LedgerError> {
+    Ok(Record {
+        seq: position(row.try_get(0)?),
+        ts: row.try_get(1)?,
+        kind: row.try_get(2)?,
+        mirrored: Mirrored {
+            assurance: row.try_get(3)?,
+            dev: row.try_get(4)?,
+            enforcement: row.try_get(5)?,
+            key_id: KeyId(row.try_get(6)?),
+            mode: row.try_get(7)?,
+        },
+        payload_hash: digest(row, 8)?,
+        prev_hash: digest(row, 9)?,
+        hash: digest(row, 10)?,
+        sig: row.try_get(11)?,
+        facets: Facets { caller: row.try_get(12)?, capability: row.try_get(13)?, decision: row.try_get(14)? },
+        payload: row.try_get(15)?,
+    })
 }

@@ -1,6 +1,6 @@
 //! Where a PostgreSQL ledger is, and how the way there is protected.
 
-use std::{fmt, net::IpAddr, path::PathBuf, str::FromStr, time::Duration};
+use std::{fmt, net::IpAddr, path::PathBuf, str::FromStr};
 
 use percent_encoding::percent_decode_str;
 use rustls::{
@@ -14,6 +14,11 @@ use tokio_postgres::{
 };
 
 use crate::LedgerError;
+
+/// What a URL does not say otherwise. The system's own limits take minutes or hours to notice that a server
+/// is gone.
+const DEFAULTS: &str =
+    "connect_timeout=5&tcp_user_timeout=15000&keepalives_idle=10&keepalives_interval=5&application_name=onus";
 
 /// The address of a PostgreSQL database. Nothing prints its password, not even a refusal to parse it.
 ///
@@ -32,7 +37,8 @@ impl DatabaseUrl {
             return Ok(None);
         }
         let unusable = |error| LedgerError::Store(format!("TLS cannot be set up: {error}"));
-        let builder = ClientConfig::builder_with_provider(crate::tls::provider());
+        #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
+        let builder = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().map_err(unusable)?;
         let Some(path) = &self.roots else {
             return Ok(Some(builder.with_platform_verifier().map_err(unusable)?.with_no_client_auth()));
@@ -61,7 +67,7 @@ impl FromStr for DatabaseUrl {
             return Err("write @ as %40, / as %2F and ? as %3F in a user name, a password or a parameter");
         }
         let (address, parameters) = url.split_once('?').unwrap_or((url, ""));
-        let (mut mode, mut roots, mut others) = (None, None, Vec::new());
+        let (mut mode, mut roots, mut others) = (None, None, vec![DEFAULTS]);
         for parameter in parameters.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
                 Some(("sslmode", "disable")) => mode = Some(SslMode::Disable),
@@ -81,7 +87,8 @@ impl FromStr for DatabaseUrl {
         }
         let is_plain = roots.is_none() && is_on_this_machine(&config);
         config.ssl_mode(mode.unwrap_or(if is_plain { SslMode::Disable } else { SslMode::Require }));
-        fill_defaults(&mut config);
+        // A standby takes no record, and may not know of a revocation yet.
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         Ok(Self { config, roots: roots.filter(|path| path != "system").map(|path| PathBuf::from(&*path)) })
     }
 }
@@ -92,24 +99,6 @@ fn is_on_this_machine(config: &Config) -> bool {
         Host::Unix(_) => true,
     };
     config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
-}
-
-/// The system's own limits take minutes or hours to notice that a server is gone.
-fn fill_defaults(config: &mut Config) {
-    // A standby takes no record, and may not know of a revocation yet.
-    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(Duration::from_secs(5));
-    }
-    if config.get_tcp_user_timeout().is_none() {
-        config.tcp_user_timeout(Duration::from_secs(15));
-    }
-    if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
-        config.keepalives_idle(Duration::from_secs(10)).keepalives_interval(Duration::from_secs(5));
-    }
-    if config.get_application_name().is_none() {
-        config.application_name("onus");
-    }
 }
 
 impl fmt::Display for DatabaseUrl {

@@ -3,8 +3,7 @@ use tokio_postgres::Row;
 
 use super::{
     connection::call,
-    reading::digest,
-    session::Session,
+    session::{Session, digest},
     unsent::{Unsent, array},
 };
 use crate::{

@@ -1,10 +1,12 @@
-//! When a server's replicas call a publisher, by a clock that the tests set.
+//! When and how a server's replicas call a publisher, by a clock that the tests set.
 #![cfg(test)]
 
 use std::{
-    fs,
+    env, fs,
+    io::{BufRead, BufReader},
     net::TcpListener,
-    sync::{Arc, Mutex},
+    process::Command,
+    sync::{Arc, Mutex, mpsc},
     thread,
 };
 
@@ -123,4 +125,37 @@ fn the_first_stored_formats_are_read() {
     let status = instance.after(0);
     assert_eq!((status.published, status.failures), (Some(Seq(1)), 7));
     assert!(append(&ledger).unwrap_err().to_string().contains("record 5"));
+}
+
+/// A process reads its proxy variables once, so this test runs itself again to make each call.
+#[test]
+fn a_call_goes_through_the_proxy_unless_it_is_to_loopback() {
+    if let Ok(url) = env::var("TEST_AUTHORITY") {
+        return assert_eq!(Instance::new(json!({"kind": "rfc3161", "url": url})).after(0).failures, 1);
+    }
+    let (hear, heard) = mpsc::channel();
+    let [proxy, authority] = ["proxy", "authority"].map(|name| {
+        let (listener, hear) = (TcpListener::bind("127.0.0.1:0").unwrap(), hear.clone());
+        let port = listener.local_addr().unwrap().port();
+        thread::spawn(move || {
+            for stream in listener.incoming().map(Result::unwrap) {
+                let line = BufReader::new(&stream).lines().next().unwrap().unwrap();
+                hear.send(format!("{name}: {line}")).unwrap();
+            }
+        });
+        port
+    });
+    for (url, variable, expected) in [
+        ("http://tsa.invalid/".to_owned(), "HTTP_PROXY", "proxy: POST http://tsa.invalid/ HTTP/1.1"),
+        ("https://tsa.invalid/".to_owned(), "https_proxy", "proxy: CONNECT tsa.invalid:443 HTTP/1.1"),
+        (format!("http://127.0.0.1:{authority}"), "HTTP_PROXY", "authority: POST / HTTP/1.1"),
+        (format!("http://localhost:{authority}"), "ALL_PROXY", "authority: POST / HTTP/1.1"),
+    ] {
+        let mut again = Command::new(env::current_exe().unwrap());
+        again.arg("through_the_proxy").env_clear().env("TEST_AUTHORITY", url);
+        // With no certificates, plain HTTP must still work.
+        again.env(variable, format!("http://127.0.0.1:{proxy}")).env("SSL_CERT_FILE", "/dev/null");
+        assert!(again.output().unwrap().status.success());
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), [expected]);
+    }
 }
