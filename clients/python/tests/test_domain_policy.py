@@ -1,4 +1,4 @@
-"""The evaluator from Python's side. crates/onus-rules/tests/python.rs holds it equal to the Rust."""
+"""The evaluator from Python's side. crates/onus-rules/tests/rules/python.rs holds it equal to the Rust."""
 
 import copy
 import re

@@ -1,6 +1,6 @@
 //! What a folder and a bucket have in common.
 
-use onus_ledger::Seq;
+use onus_records::Seq;
 use serde_json::Value;
 
 use crate::{error::Failure, name::Name};

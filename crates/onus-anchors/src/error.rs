@@ -7,7 +7,6 @@ use onus_ledger::LedgerError;
 
 /// Why something that was asked of [`Anchors`](crate::Anchors) was not done.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum AnchorError {
     /// The ledger failed.
     #[error(transparent)]
@@ -18,14 +17,10 @@ pub enum AnchorError {
     /// The named publisher failed.
     #[error("{0}: {1}")]
     Publisher(String, Failure),
-    /// What was asked for cannot be done.
-    #[error("{0}")]
-    Failed(String),
 }
 
 /// What went wrong at a publisher, in words that may be recorded.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Failure {
     #[error("there is no such folder; make or mount it")]

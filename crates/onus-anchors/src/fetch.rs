@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use onus_json::Digest;
-use onus_ledger::Seq;
+use onus_records::Seq;
 use serde::Serialize;
 
 use crate::{
@@ -14,7 +14,6 @@ use crate::{
 
 /// What [`Anchors::fetch`] found.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Fetched {
     /// How many anchors were copied.
     pub anchors: u64,

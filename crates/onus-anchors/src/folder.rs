@@ -2,7 +2,8 @@
 
 use std::{fs, io, path::PathBuf};
 
-use onus_ledger::{MAX_LINE_BYTES, Seq, Visibility, write_durably};
+use onus_files::{Visibility, write_durably};
+use onus_records::{MAX_LINE_BYTES, Seq};
 use serde_json::{Value, json};
 
 use crate::{

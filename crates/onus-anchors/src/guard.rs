@@ -6,7 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use onus_ledger::{Ledger, LedgerError, Seq, hold_on};
+use onus_ledger::{Ledger, LedgerError, hold_on};
+use onus_records::Seq;
 
 use crate::{
     Anchors,
@@ -102,7 +103,7 @@ impl Anchors {
     }
 
     /// While there is a hold or a doubt, the witness stays as it is.
-    pub(crate) fn renew_witness(&self, ledger: &Ledger) -> Result<(), LedgerError> {
+    pub fn renew_witness(&self, ledger: &Ledger) -> Result<(), LedgerError> {
         let view = ledger.snapshot()?;
         if let (None, Some(head)) = (hold_on(&*view)?.or(ledger.doubt()), view.head()?) {
             // Without a witness every start compares, which is slower and no less safe.

@@ -3,7 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use onus_json::Digest;
-use onus_ledger::{LedgerError, Record, Seq, Snapshot};
+use onus_ledger::{LedgerError, Record, Snapshot};
+use onus_records::Seq;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::{ops::ControlFlow, thread};
 
 use jiff::SignedDuration;
-use onus_ledger::{Ledger, LedgerError, Receipt, Record, hold_on};
+use onus_ledger::{Ledger, LedgerError, Record, hold_on};
+use onus_records::Receipt;
 use serde_json::Value;
 
 use crate::{

@@ -6,13 +6,15 @@
 use std::{iter, time::SystemTime};
 
 use aws_credential_types::Credentials;
-use aws_sigv4::http_request::{self as signing, SignableBody, SignableRequest};
-use aws_sigv4::sign::v4::SigningParams;
+use aws_sigv4::{
+    http_request::{self as signing, SignableBody, SignableRequest},
+    sign::v4::SigningParams,
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{Method, Response, Uri};
 use jiff::{SignedDuration, Timestamp};
 use onus_json::Digest;
-use onus_ledger::{MAX_LINE_BYTES, Seq};
+use onus_records::{MAX_LINE_BYTES, Seq};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 use roxmltree::{Document, Node};

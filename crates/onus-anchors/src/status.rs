@@ -1,7 +1,8 @@
 //! How far each publisher has come. This is kept in the ledger, so replicas and restarts share it.
 
 use jiff::{SignedDuration, Timestamp};
-use onus_ledger::{Ledger, LedgerError, Query, Record, RecordType, Seq, Shelf, Snapshot, hold_on};
+use onus_ledger::{Ledger, LedgerError, Query, Record, Shelf, Snapshot, hold_on};
+use onus_records::{RecordType, Seq};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -21,7 +22,6 @@ const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(5);
 
 /// The state of an instance's anchors.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Status {
     /// Why the chain takes no records, if it is held.
     pub hold: Option<String>,
@@ -33,7 +33,6 @@ pub struct Status {
 
 /// The state of one publisher.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct PublisherStatus {
     /// Its name in the settings.
     pub name: String,
@@ -104,10 +103,9 @@ impl Progress {
 
     /// The oldest checkpoint that is not published.
     pub(crate) fn waiting(&self, view: &dyn Snapshot) -> Result<Option<Record>, LedgerError> {
-        let mut query = Query::default();
-        query.kind = Some(RecordType::Checkpoint.to_string());
-        query.from = self.published.map(|name| Seq(name.seq.0 + 1));
-        view.first(&query)
+        let (kind, from) =
+            (Some(RecordType::Checkpoint.to_string()), self.published.map(|it| Seq(it.seq.0 + 1)));
+        view.first(&Query { kind, from, ..Query::default() })
     }
 
     /// A wait longer than any that is ever set means that the clock went back.

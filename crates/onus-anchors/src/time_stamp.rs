@@ -8,7 +8,8 @@ use der::{
 use http::{Method, Uri};
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use onus_json::Digest;
-use onus_ledger::{Receipt, random};
+use onus_ledger::random;
+use onus_records::Receipt;
 use serde_json::{Value, json};
 
 use crate::{
@@ -25,7 +26,6 @@ const MAX_REPLY_BYTES: usize = 64 << 10;
 
 /// What an authority's reply states. Its signature has not been checked.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct TimeStamp {
     /// The hash that it says existed.
     pub hash: Digest,

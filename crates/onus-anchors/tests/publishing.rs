@@ -13,7 +13,8 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use onus_anchors::{Anchors, PublisherStatus};
 use onus_json::Node;
-use onus_ledger::{Clock, Entry, Ledger, LedgerError, Options, Seq, Shelf};
+use onus_ledger::{Clock, Entry, LedgerError, Options, Recorder, Shelf};
+use onus_records::Seq;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -37,10 +38,10 @@ impl Instance {
         Self::new(json!({"kind": "folder", "path": "archive"}))
     }
 
-    fn replica(&self) -> Ledger {
+    fn replica(&self) -> Recorder {
         let (mut options, time) = (Options::default(), Arc::clone(&self.time));
         options.clock = Clock::new(move || *time.lock().unwrap());
-        Ledger::open(self.folder.path(), options).unwrap()
+        Recorder::open(self.folder.path(), options).unwrap()
     }
 
     /// Moves the clock, and lets a newly started replica do what is due.
@@ -52,7 +53,7 @@ impl Instance {
     }
 }
 
-fn append(ledger: &Ledger) -> Result<(), LedgerError> {
+fn append(ledger: &Recorder) -> Result<(), LedgerError> {
     ledger.submit(Entry::verdict(&json!({"text": "any"}), Vec::new())?).wait().map(drop)
 }
 

@@ -114,7 +114,6 @@ impl fmt::Display for Verdict {
 /// Why a claim is not VERIFIED.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum DemotionReason {
     /// A source asserts something incompatible with it.
     Contradicted,

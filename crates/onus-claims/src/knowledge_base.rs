@@ -35,7 +35,6 @@ pub struct KnowledgeBase {
 
 /// One thing that the sources state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
-#[non_exhaustive]
 pub struct Fact {
     /// The statement as the engine read it: active voice, base verb, canonical names.
     pub statement: String,

@@ -38,7 +38,6 @@ pub enum Kind {
 
 /// Why a file gave no text.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unreadable {
     /// It holds only pictures, or nothing.
     #[error("it has no text; if it is a scan, run it through text recognition (OCR) first")]

@@ -1,4 +1,5 @@
-use onus_kernel::routing::{Dialect, Endpoint};
+use onus_records::Endpoint;
+use onus_routing::Dialect;
 
 /// The largest request, and the largest reply that is held in memory.
 pub const MAX_BODY_BYTES: usize = 32 << 20;

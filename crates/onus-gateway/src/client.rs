@@ -1,36 +1,20 @@
 //! The caller's end of a call.
 
-use std::{
-    convert::Infallible,
-    pin::Pin,
-    task::{Context, Poll},
-};
+use std::convert::Infallible;
 
+use axum::body::Body;
 use bytes::Bytes;
-use http::{
-    HeaderValue, Response,
-    header::{CACHE_CONTROL, CONTENT_TYPE},
-};
-use hyper::body::{Frame, SizeHint};
+use http::{HeaderValue, Response};
 use onus_json::Digest;
-use onus_kernel::routing::Salt;
+use onus_records::Salt;
 use sha2::{Digest as _, Sha256};
 use tokio::sync::{mpsc, oneshot};
+use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 
-use crate::{Api, Refusal};
-
-pub(crate) const JSON: &str = "application/json";
-pub(crate) const EVENTS: &str = "text/event-stream";
-
-/// The body of a reply. Dropping it tells the call that the client has left.
-#[derive(Debug)]
-pub struct Body(Source);
-
-#[derive(Debug)]
-enum Source {
-    Whole(Option<Bytes>),
-    Stream(mpsc::Receiver<Bytes>),
-}
+use crate::{
+    Api, Refusal,
+    head::{EVENTS, response},
+};
 
 /// Where a call sends its reply.
 #[derive(Debug)]
@@ -78,9 +62,13 @@ impl Client {
     /// Sends frames once the client has taken the last ones, and says whether it is still there.
     pub(crate) async fn send(&mut self, frames: Vec<u8>) -> bool {
         if let Some(head) = self.head.take() {
+            // Dropping the body closes the channel, which is how the call learns that the client has left.
             let (frames, receiver) = mpsc::channel(2);
             self.stream = frames.clone().try_reserve_owned().ok().map(|last| Stream { frames, last });
-            _ = head.send(salted(response(EVENTS, Body(Source::Stream(receiver))), self.salt.take()));
+            _ = head.send(salted(
+                response(EVENTS, Body::from_stream(ReceiverStream::new(receiver).map(Ok::<_, Infallible>))),
+                self.salt.take(),
+            ));
         }
         let Some(stream) = &self.stream else { return false };
         let Ok(permit) = stream.frames.reserve().await else { return false };
@@ -106,7 +94,7 @@ impl Client {
     /// Ends the reply. If it has begun, only the body of `rest` is used.
     pub(crate) fn finish(self, rest: Response<Vec<u8>>) {
         match (self.head, self.stream) {
-            (Some(head), _) => _ = head.send(salted(rest.map(Body::whole), self.salt)),
+            (Some(head), _) => _ = head.send(salted(rest.map(Body::from), self.salt)),
             (_, Some(stream)) => _ = stream.last.send(rest.into_body().into()),
             (None, None) => {}
         }
@@ -116,44 +104,4 @@ impl Client {
 fn salted(mut response: Response<Body>, salt: Option<HeaderValue>) -> Response<Body> {
     salt.map(|salt| response.headers_mut().insert("x-onus-salt", salt));
     response
-}
-
-pub(crate) fn response<B>(content_type: &'static str, body: B) -> Response<B> {
-    let mut response = Response::new(body);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    if content_type == EVENTS {
-        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-        // Or nginx would gather the stream before passing it on.
-        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
-    }
-    response
-}
-
-impl Body {
-    pub(crate) fn whole(bytes: Vec<u8>) -> Self {
-        Self(Source::Whole(Some(bytes.into())))
-    }
-}
-
-impl hyper::body::Body for Body {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let next = match &mut self.get_mut().0 {
-            Source::Whole(bytes) => Poll::Ready(bytes.take()),
-            Source::Stream(frames) => frames.poll_recv(cx),
-        };
-        next.map(|bytes| bytes.map(Frame::data).map(Ok))
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        match &self.0 {
-            Source::Whole(bytes) => SizeHint::with_exact(bytes.as_ref().map_or(0, Bytes::len) as u64),
-            Source::Stream(_) => SizeHint::default(),
-        }
-    }
 }

@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use http::{HeaderMap, Uri, header::RETRY_AFTER};
-use onus_kernel::routing::FailureReason::{self, *};
-use onus_ledger::Masker;
+use onus_masking::Masker;
+use onus_records::FailureReason::{self, *};
 use serde_json::Value;
 
 use crate::MAX_BODY_BYTES;

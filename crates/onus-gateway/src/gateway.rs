@@ -1,20 +1,20 @@
 use std::{fmt, io, sync::Arc};
 
+use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode};
-use onus_kernel::{
-    Kernel, Prepared, Recorded,
-    routing::{Attempt, Dialect, Money, RouteRequest},
-};
+use onus_instance::{Instance, Routes};
+use onus_kernel::{Prepared, Recorded};
+use onus_records::{Attempt, Money};
+use onus_routing::{Dialect, Observation, RouteRequest};
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use tracing::Instrument;
 
 use crate::{
-    Api, Body, Caller, Refusal, allowance, call,
-    client::{Client, JSON, response},
+    Caller, Refusal,
+    head::{JSON, response},
     health::Health,
-    models,
+    models, pace,
     request::Choice,
     upstream::Upstream,
 };
@@ -22,12 +22,12 @@ use crate::{
 /// The gateway of one instance. It needs a multi-threaded Tokio runtime.
 #[derive(Debug)]
 pub struct Gateway {
-    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) instance: Arc<Instance>,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) upstream: Upstream,
     pub(crate) health: Health,
     /// Each call in flight holds a receiver.
-    in_flight: watch::Sender<()>,
+    pub(crate) in_flight: watch::Sender<()>,
 }
 
 /// Whatever counts what the gateway does.
@@ -51,32 +51,21 @@ pub struct Inbound {
 
 impl Gateway {
     /// Providers' certificates are checked against the system's roots.
-    pub fn new(kernel: Arc<Kernel>, observer: Arc<dyn Observer>) -> io::Result<Self> {
+    pub fn new(instance: Arc<Instance>, observer: Arc<dyn Observer>) -> io::Result<Self> {
         let (in_flight, _) = watch::channel(());
-        Ok(Self { kernel, observer, upstream: Upstream::new()?, health: Health::default(), in_flight })
-    }
-
-    /// Routes a call, and gives its reply once that has begun.
-    ///
-    /// The call runs as a task of its own. Dropping this future or the reply's body cancels the request
-    /// to the provider, and the outcome is still recorded.
-    pub async fn call(self: &Arc<Self>, api: Api, inbound: Inbound) -> Response<Body> {
-        let ((client, reply), gateway, in_flight) =
-            (Client::new(api), Arc::clone(self), self.in_flight.subscribe());
-        let task = async move {
-            call::serve(&gateway, api, inbound, client).await;
-            drop(in_flight);
-        };
-        tokio::spawn(task.in_current_span());
-        let lost = || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", "the call was lost");
-        reply.await.unwrap_or_else(|_| lost().reply(api.dialect()))
+        Ok(Self { instance, observer, upstream: Upstream::new()?, health: Health::default(), in_flight })
     }
 
     /// Ranks the routes as a call would, and calls none. The verdict is recorded, as every ranking is.
     pub async fn rank(&self, inbound: Inbound) -> Response<Body> {
         let ranked = async {
-            let request = self.route_request(Choice::read(&inbound.body)?, &inbound)?;
-            self.commit(self.kernel.route(inbound.caller.principal, request)?, &inbound.caller).await
+            let (request, observed) =
+                self.route_request(Choice::read(&inbound.body)?, &inbound, &self.instance.routes())?;
+            self.commit(
+                self.instance.kernel().route(inbound.caller.principal, &observed, request)?,
+                &inbound.caller,
+            )
+            .await
         };
         ranked
             .await
@@ -85,7 +74,7 @@ impl Gateway {
 
     /// Lists the names that `model` can take.
     pub fn models(&self, dialect: Dialect) -> Response<Body> {
-        document(&models::list(&self.kernel.routing(), dialect))
+        document(&models::list(&self.instance.routes().routing, dialect))
     }
 
     /// How many calls have no outcome yet.
@@ -98,13 +87,18 @@ impl Gateway {
         self.in_flight.closed().await;
     }
 
-    pub(crate) fn route_request(&self, choice: Choice, inbound: &Inbound) -> Result<RouteRequest, Refusal> {
+    pub(crate) fn route_request(
+        &self,
+        choice: Choice,
+        inbound: &Inbound,
+        routes: &Routes,
+    ) -> Result<(RouteRequest, Arc<Observation>), Refusal> {
         let Caller { account, grant, .. } = &inbound.caller;
-        let observed = self.health.observe(&self.kernel, account)?;
+        let observed = self.health.observe(self.instance.kernel(), Arc::clone(&routes.routing), account)?;
         let mut request = choice.resolve(observed.routing(), inbound.profile.as_deref())?;
         request.envelope.clone_from(&grant.envelope);
-        (request.narrowing.budgeted, request.observed) = (grant.budget.is_some(), Some(observed));
-        Ok(request)
+        request.narrowing.budgeted = grant.budget.is_some();
+        Ok((request, observed))
     }
 
     /// Records a verdict, if the caller's rate allows another.
@@ -115,7 +109,7 @@ impl Gateway {
     ) -> Result<Recorded<T>, Refusal> {
         let limit = caller.grant.calls_per_minute.map(|limit| (caller.account.clone(), limit));
         let committed = verdict.commit_through(move |books| {
-            limit.map_or(Ok(Ok(())), |(account, limit)| allowance::count_call(books, &account, limit))
+            limit.map_or(Ok(Ok(())), |(account, limit)| pace::count_call(books, &account, limit))
         });
         committed.await?.map_err(|wait| {
             Refusal::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "this token is over its rate limit")
@@ -125,5 +119,5 @@ impl Gateway {
 }
 
 fn document(document: &Value) -> Response<Body> {
-    response(JSON, Body::whole(document.to_string().into_bytes()))
+    response(JSON, Body::from(document.to_string().into_bytes()))
 }

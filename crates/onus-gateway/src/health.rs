@@ -6,10 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use onus_kernel::{
-    Kernel, KernelError,
-    routing::{Caps, FailureReason, Observation, Penalty, Route},
-};
+use onus_kernel::{Kernel, KernelError};
+use onus_records::FailureReason;
+use onus_routing::{Caps, Observation, Penalty, Route, Routing};
 use onus_sigma::{Averages, State};
 
 /// How long decisions share one snapshot, unless a breaker or a disablement changes.
@@ -59,8 +58,13 @@ enum Mark {
 
 impl Health {
     /// The routes as `account` sees them.
-    pub(crate) fn observe(&self, kernel: &Kernel, account: &str) -> Result<Arc<Observation>, KernelError> {
-        let (routing, now) = (kernel.routing(), Instant::now());
+    pub(crate) fn observe(
+        &self,
+        kernel: &Kernel,
+        routing: Arc<Routing>,
+        account: &str,
+    ) -> Result<Arc<Observation>, KernelError> {
+        let now = Instant::now();
         let observed = &mut *self.lock();
         let kept = observed.own.get(account).unwrap_or(&observed.shared).snapshot.as_ref();
         if let Some((kept, _)) =
@@ -81,7 +85,8 @@ impl Health {
                 Mark::Disabled => _ = state.disabled.insert(provider.clone(), "disable_provider".into()),
             }
         }
-        let known = routing.routes().iter().map(key).filter_map(|key| observed.averages.get_key_value(&key));
+        let known =
+            routing.catalog().routes.iter().map(key).filter_map(|key| observed.averages.get_key_value(&key));
         state.ema = known.map(|(key, averages)| (key.clone(), *averages)).collect();
         let observation = Arc::new(kernel.observe(routing, &state)?);
         own.unwrap_or(&mut observed.shared).snapshot = Some((Arc::clone(&observation), stale));

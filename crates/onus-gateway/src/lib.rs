@@ -2,20 +2,23 @@
 //!
 //! A [`Gateway`] takes a request in OpenAI's or Anthropic's dialect from a caller that its host has
 //! authenticated. The kernel ranks the routes and records the verdict; the gateway tries them as the
-//! FailPlan says, translating where it must, and records the outcome before the reply ends.
+//! FailPlan says, translating where it must, and records the outcome before the reply ends. Start at
+//! [`Gateway::call`], and follow it into `call`.
 
-mod allowance;
 mod api;
 mod call;
+mod caller;
 mod client;
 mod failure;
 mod gateway;
-mod grant;
+mod head;
 mod health;
 mod members;
 mod models;
+mod object_ids;
 mod objects;
 mod outbound;
+mod pace;
 mod refusal;
 mod reply;
 mod request;
@@ -23,10 +26,10 @@ mod sse;
 mod translate;
 mod upstream;
 
-pub use allowance::count_call;
 pub use api::{Api, MAX_BODY_BYTES};
-pub use client::Body;
+
+pub use caller::Caller;
 pub use gateway::{Gateway, Inbound, Observer};
-pub use grant::{Budget, Caller, Grant, Period};
-pub use objects::give_object;
+pub use pace::count_call;
+
 pub use refusal::Refusal;

@@ -9,8 +9,6 @@ use serde::{
 };
 use serde_json::{Map, Value, value::RawValue};
 
-use crate::translate::Untranslatable;
-
 const MAX_MEMBERS: usize = 256;
 /// A tree takes far more memory than its text where the values are small, so their number is bounded.
 const MAX_TREE_COMMAS: usize = 1 << 20;
@@ -123,3 +121,7 @@ impl<'a> Visitor<'a> for Splitter<'a> {
         Ok(members)
     }
 }
+
+/// Why a route cannot be sent a request.
+#[derive(Debug)]
+pub(crate) struct Untranslatable(pub(crate) String);

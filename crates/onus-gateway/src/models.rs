@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use http::StatusCode;
-use onus_kernel::routing::{Dialect, PolicyChoice, Route, RouteRequest, Routing};
+use onus_routing::{Dialect, PolicyChoice, Route, RouteRequest, Routing};
 use serde_json::{Value, json};
 
 use crate::{Refusal, request::Choice};
@@ -20,14 +20,15 @@ impl Choice {
             let is_named =
                 |route: &&Route| route.family() == family && provider.is_none_or(|it| it == route.provider());
             routing
-                .routes()
+                .catalog()
+                .routes
                 .iter()
                 .find(is_named)
                 .map(|_| (provider.map(str::to_owned), Some(family.to_owned())))
         };
         let narrowed = match model.split_once(':') {
             _ if model.is_empty() => Some((None, None)),
-            Some(("profile", name)) => routing.profiles().any(|known| known == name).then(|| {
+            Some(("profile", name)) => routing.profiles().any(|(known, _)| known == name).then(|| {
                 request.policy = PolicyChoice::Profile(name.to_owned());
                 (None, None)
             }),
@@ -64,12 +65,12 @@ pub(crate) fn list(routing: &Routing, dialect: Dialect) -> Value {
 }
 
 fn names(routing: &Routing) -> Vec<String> {
-    let families: BTreeSet<_> = routing.routes().iter().map(Route::family).collect();
-    let profiles = routing.profiles().map(|name| format!("profile:{name}"));
+    let families: BTreeSet<_> = routing.catalog().routes.iter().map(Route::family).collect();
+    let profiles = routing.profiles().map(|(name, _)| format!("profile:{name}"));
     let families = families.into_iter().map(|family| format!("family:{family}"));
     profiles
         .chain(families)
-        .chain(routing.routes().iter().map(|route| format!("pin:{}", route.name())))
+        .chain(routing.catalog().routes.iter().map(|route| format!("pin:{}", route.name())))
         .collect()
 }
 

@@ -2,17 +2,19 @@
 
 use std::num::NonZeroU32;
 
-use onus_kernel::routing::{Call, Provider, Route, SAMPLING_PARAMETERS, TextFilter};
-use onus_ledger::Masker;
+use onus_instance::Provider;
+use onus_kernel::Call;
+use onus_masking::Masker;
+use onus_routing::{Route, SAMPLING_PARAMETERS, TextFilter};
 use onus_sigma::Params;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     Api,
-    members::Members,
+    members::{Members, Untranslatable},
     request::{Request, Timeouts},
-    translate::{Dropped, Untranslatable, translate},
+    translate::{Dropped, translate},
 };
 
 /// The members that hold a prompt, and within them those that hold its text.
@@ -61,7 +63,7 @@ impl Outbound {
     ) -> Result<(), Untranslatable> {
         let before = self.parameters();
         let mut after = before.clone();
-        call.transform(position, &mut after);
+        call.xform.apply(&call.course, position, &mut after);
         if after == before {
             return Ok(());
         }

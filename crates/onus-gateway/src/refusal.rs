@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use axum::body::Body;
 use http::{HeaderValue, Response, StatusCode, header::RETRY_AFTER};
-use onus_kernel::{KernelError, routing::Dialect};
+use onus_kernel::KernelError;
+use onus_ledger::LedgerError;
+use onus_routing::{Dialect, RoutingError};
 use serde_json::{Value, json};
 
 use crate::{
-    Api, Body,
-    client::{JSON, response},
+    Api,
+    head::{JSON, response},
     sse,
 };
 
@@ -36,7 +39,7 @@ impl Refusal {
 
     /// The whole reply.
     pub fn reply(&self, dialect: Dialect) -> Response<Body> {
-        self.whole(dialect).map(Body::whole)
+        self.whole(dialect).map(Body::from)
     }
 
     pub(crate) fn bad_request(message: impl Into<String>) -> Self {
@@ -104,11 +107,20 @@ impl Refusal {
 /// The only thing that the kernel refuses of a request which the gateway has read is its term.
 impl From<KernelError> for Refusal {
     fn from(error: KernelError) -> Self {
+        let refuse = |status, code| Self::new(status, code, error.to_string());
         match error {
-            KernelError::Refused(cause) => Self::new(StatusCode::BAD_REQUEST, "invalid_policy", cause),
-            KernelError::NotFound(cause) => Self::new(StatusCode::NOT_FOUND, "model_not_found", cause),
-            KernelError::TooLarge(cause) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", cause),
-            error => {
+            KernelError::Routing(RoutingError::UnknownProfile { .. }) => {
+                refuse(StatusCode::NOT_FOUND, "model_not_found")
+            }
+            KernelError::Routing(RoutingError::RequirementsTooLarge(_)) => {
+                refuse(StatusCode::PAYLOAD_TOO_LARGE, "too_large")
+            }
+            KernelError::Routing(_)
+            | KernelError::NoRoutes
+            | KernelError::Ledger(LedgerError::Unrecordable(_)) => {
+                refuse(StatusCode::BAD_REQUEST, "invalid_policy")
+            }
+            _ => {
                 tracing::error!(%error, "a gateway call could not be recorded");
                 Self::new(
                     StatusCode::SERVICE_UNAVAILABLE,

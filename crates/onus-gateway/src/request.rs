@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use bytes::Bytes;
-use onus_kernel::RouteRequest;
+use onus_routing::RouteRequest;
 use onus_sigma::Requirements;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -11,7 +11,7 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     Api, Refusal,
     members::Members,
-    objects::{Named, folded},
+    object_ids::{Named, folded},
 };
 
 /// Members for the gateway, which are never sent on.

@@ -8,10 +8,11 @@ use http::{
     header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE},
 };
 use onus_http::HttpError;
-use onus_kernel::routing::{Dialect, FailureReason};
+use onus_records::FailureReason;
+use onus_routing::Dialect;
 use reqwest::{Client, Response};
 
-use crate::{client::JSON, failure::Failure};
+use crate::{failure::Failure, head::JSON};
 
 /// The last version that takes `temperature`, `top_p` and `top_k`.
 const ANTHROPIC_VERSION: &str = "2023-06-01";

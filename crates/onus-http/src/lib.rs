@@ -13,7 +13,6 @@ const LOOPBACK: &str = "localhost,127.0.0.0/8,::1,::ffff:127.0.0.0/104";
 
 /// Why a call could not be made. No message holds a URL, since that can hold a credential.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum HttpError {
     /// The named variable cannot be used.
     #[error("{0} is not the URL of a proxy")]

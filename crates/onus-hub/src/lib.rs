@@ -48,7 +48,6 @@ pub fn download(
 
 /// Why a model is not to be had.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum HubError {
     /// Its name or revision is malformed, or the cache cannot be used.
     #[error(transparent)]
@@ -63,7 +62,6 @@ pub enum HubError {
 
 /// What went wrong with one download.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[expect(missing_docs, reason = "each message says it")]
 pub enum Problem {
     #[error(transparent)]

@@ -32,7 +32,6 @@ pub fn to_value(value: &impl Serialize) -> Result<Value, Unrecordable> {
 
 /// A value that has no canonical form.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unrecordable {
     /// It holds a whole number outside the safe range.
     #[error("{0}: {out_of_range}", out_of_range = number::OUT_OF_RANGE)]

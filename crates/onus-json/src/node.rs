@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::Path;
+use crate::{ParseError, Path, Unrecordable};
 
 /// A value and its place in its document.
 #[derive(Clone, Debug)]
@@ -140,5 +140,24 @@ impl fmt::Display for Fault {
             [] => f.write_str(&self.cause),
             _ => write!(f, "{}: {}", self.path, self.cause),
         }
+    }
+}
+
+impl Fault {
+    /// A fault of the whole document.
+    pub fn new(cause: impl fmt::Display) -> Self {
+        Self { path: Path::default(), cause: cause.to_string() }
+    }
+}
+
+impl From<Unrecordable> for Fault {
+    fn from(error: Unrecordable) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<ParseError> for Fault {
+    fn from(error: ParseError) -> Self {
+        Self::new(error)
     }
 }

@@ -1,95 +1,65 @@
-use std::{
-    path::Path,
-    sync::{Arc, RwLock},
-};
+//! The kernel, and the commits that administrators ask of it.
 
-use onus_json::Digest;
-use onus_ledger::{Ledger, LedgerError, Options, Shelf};
+use std::{ops::Deref, sync::mpsc};
 
-use crate::{Domain, KernelError, Loader, Progress, Routing, Settings, hosted::InMemory};
+use onus_json::Members;
+use onus_ledger::{Books, Committed, Entry, LedgerError, Recorder, Recording};
+use onus_masking::Masker;
+use onus_records::{AdminAction, Attribution, Principal, RecordType};
 
-/// One instance: its settings, its chain, and the three decisions. Share it among threads.
+/// The three decisions of one instance. Share it among threads.
 #[derive(Debug)]
 pub struct Kernel {
-    pub(crate) settings: Settings,
-    pub(crate) ledger: Ledger,
-    pub(crate) loader: Loader,
-    warnings: Vec<String>,
-    pub(crate) in_memory: InMemory,
-    /// That of the settings, until it is reloaded.
-    pub(crate) routing: RwLock<Arc<Routing>>,
+    pub(crate) recorder: Recorder,
+    pub(crate) masker: Masker,
+}
+
+/// A commit that an administrator asked for.
+#[derive(Debug)]
+pub struct Administration<'r, 'b, 'c, 't> {
+    commit: &'r mut Recording<'b, 'c, 't>,
+    admin: Principal,
 }
 
 impl Kernel {
-    /// Opens the instance that `settings` describe, making it if there is none. It must have
-    /// `instance_id`, where one is given.
-    pub fn open(settings: Settings, instance_id: Option<&str>) -> Result<Self, KernelError> {
-        let mut options = Options::default();
-        options.instance_id = instance_id.map(str::to_owned);
-        options.database.clone_from(&settings.storage.database);
-        options.checkpoints = settings.checkpoints;
-        options.package_key.clone_from(&settings.package_key);
-        let ledger = Ledger::open(&settings.folder, options)?;
-        Ok(Self {
-            warnings: settings.anchors.guard_if_moved(&ledger)?,
-            ledger,
-            loader: Loader::new(&settings),
-            in_memory: InMemory::default(),
-            routing: RwLock::new(Arc::clone(&settings.routing)),
-            settings,
-        })
+    /// Takes over the right to append to a chain.
+    pub fn new(recorder: Recorder, masker: Masker) -> Self {
+        Self { recorder, masker }
     }
 
-    /// The settings that it was opened with.
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    /// What opening it could not make sure of.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
-    /// The chain.
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
-    }
-
-    /// How far each publisher of anchors has come. None of them is called.
-    pub fn anchor_status(&self) -> Result<onus_anchors::Status, KernelError> {
-        Ok(self.settings.anchors.status(&self.ledger)?)
-    }
-
-    /// Loads a domain as [`Loader::load`] does, and gives its policy a version in this instance.
-    pub fn domain(
+    /// Runs `change` with no other writer, and waits until it is durable. If it fails, nothing of it is kept.
+    pub fn administer<T: Send + 'static, E: From<LedgerError> + Send + 'static>(
         &self,
-        folder: Option<&Path>,
-        reader: Option<&str>,
-        progress: &dyn Progress,
-    ) -> Result<Domain, KernelError> {
-        let mut domain = self.loader.load(folder, reader, progress)?;
-        if let (None, Some(folder)) = (domain.basis.subject.policy_version, &domain.basis.origin.folder) {
-            domain.basis.subject.policy_version =
-                Some(self.version_in_folder(folder, domain.policy().hash())?);
-        }
-        Ok(domain)
+        admin: Principal,
+        change: impl FnOnce(&mut Administration<'_, '_, '_, '_>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let (refuse, refusal) = mpsc::channel();
+        let pending = self.recorder.record(move |commit| {
+            change(&mut Administration { commit, admin })
+                .map_err(|error| _ = refuse.send(error))
+                .or(Err(LedgerError::Withdrawn))
+        });
+        pending.wait().map_err(|error| refusal.try_recv().unwrap_or_else(|_| error.into()))
+    }
+}
+
+impl Administration<'_, '_, '_, '_> {
+    /// Records that the administrator did `action`.
+    pub fn record(&mut self, action: &AdminAction) -> Result<Committed, LedgerError> {
+        self.commit
+            .append(&Entry::new(RecordType::AdminAction, &action.and_all(Attribution::to(self.admin)))?)
     }
 
-    /// The number of the policy that is now in `folder`: the last one seen there, or else the next.
-    fn version_in_folder(&self, folder: &Path, hash: Digest) -> Result<u32, LedgerError> {
-        const LAST_SEEN: Shelf<(u32, Digest)> = Shelf::new("folder policies");
+    /// The time of the commit, as records spell it.
+    pub fn dated(&self) -> String {
+        format!("{:.3}", self.now())
+    }
+}
 
-        let key = folder.to_string_lossy().into_owned();
-        if let Some((version, _)) =
-            LAST_SEEN.get(&*self.ledger.snapshot()?, &key)?.filter(|last| last.1 == hash)
-        {
-            return Ok(version);
-        }
-        let number = self.ledger.amend(move |books| {
-            let last = LAST_SEEN.get(books.view(), &key)?;
-            let version = last.map_or(1, |(version, last)| version + u32::from(last != hash));
-            LAST_SEEN.put(books, &key, &(version, hash)).map(|()| version)
-        });
-        number.wait()
+impl<'c, 't> Deref for Administration<'_, '_, 'c, 't> {
+    type Target = Books<'c, 't>;
+
+    fn deref(&self) -> &Books<'c, 't> {
+        self.commit
     }
 }

@@ -1,22 +1,26 @@
 //! No reply without its record: the stages that a decision passes before it can be read.
 
-use std::{ops::Deref, pin::Pin};
+use std::{fmt, ops::Deref, pin::Pin};
 
-use onus_ledger::{Books, Committed, Entry, Ledger, LedgerError};
+use onus_ledger::{Books, Committed, Entry, LedgerError, Recorder, Recording};
 use serde::Serialize;
 
 use crate::{KernelError, Package};
 
 /// A decision that is made and not recorded. Dropping it leaves no trace.
-#[derive(Debug)]
+///
+/// ```compile_fail,E0609
+/// fn peek(prepared: onus_kernel::Prepared<'_, onus_kernel::Package>) -> String {
+///     prepared.text
+/// }
+/// ```
 #[must_use = "a decision can be read only once it is committed"]
 pub struct Prepared<'k, T> {
-    pub(crate) ledger: &'k Ledger,
+    pub(crate) recorder: &'k Recorder,
     pub(crate) draft: Draft<T>,
 }
 
 /// The part of a [`Prepared`] decision that goes to the committing thread.
-#[derive(Debug)]
 pub(crate) struct Draft<T> {
     pub(crate) entry: Entry,
     pub(crate) decision: T,
@@ -38,8 +42,8 @@ pub struct Recorded<T> {
 }
 
 impl<'k, T: Send + 'static> Prepared<'k, T> {
-    pub(crate) fn without_package(ledger: &'k Ledger, entry: Entry, decision: T) -> Self {
-        Self { ledger, draft: Draft { entry, decision, package: |_| None } }
+    pub(crate) fn without_package(recorder: &'k Recorder, entry: Entry, decision: T) -> Self {
+        Self { recorder, draft: Draft { entry, decision, package: |_| None } }
     }
 
     /// Records the decision, and waits until that is durable.
@@ -50,10 +54,10 @@ impl<'k, T: Send + 'static> Prepared<'k, T> {
     /// Records the decision unless `gate`, which runs in the same commit, refuses.
     pub async fn commit_through<R: Send + 'static>(
         self,
-        gate: impl FnOnce(&mut Books<'_, '_>) -> Result<Result<(), R>, LedgerError> + Send + 'static,
+        gate: impl FnOnce(&Books<'_, '_>) -> Result<Result<(), R>, LedgerError> + Send + 'static,
     ) -> Result<Result<Recorded<T>, R>, KernelError> {
-        let Self { ledger, draft } = self;
-        let committed = ledger.amend(move |books| match gate(books)? {
+        let Self { recorder, draft } = self;
+        let committed = recorder.record(move |books| match gate(books)? {
             Ok(()) => draft.append(books).map(Ok),
             Err(refusal) => Ok(Err(refusal)),
         });
@@ -62,14 +66,21 @@ impl<'k, T: Send + 'static> Prepared<'k, T> {
 
     /// Queues the decision, so that many can share one commit. They are recorded in this order.
     pub fn submit(self) -> Pending<T> {
-        let Self { ledger, draft } = self;
-        Pending(ledger.amend(move |books| draft.append(books)))
+        let Self { recorder, draft } = self;
+        Pending(recorder.record(move |books| draft.append(books)))
+    }
+}
+
+/// It shows nothing of the decision.
+impl<T> fmt::Debug for Prepared<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Prepared")
     }
 }
 
 impl<T> Draft<T> {
     /// The result must leave the commit only as the value of its work.
-    pub(crate) fn append(mut self, books: &mut Books<'_, '_>) -> Result<Recorded<T>, LedgerError> {
+    pub(crate) fn append(mut self, books: &mut Recording<'_, '_, '_>) -> Result<Recorded<T>, LedgerError> {
         if let Some(package) = (self.package)(&mut self.decision) {
             package.hold_to(books.package_key(), &mut self.entry)?;
         }

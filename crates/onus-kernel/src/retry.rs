@@ -1,10 +1,12 @@
 //! Answering a retried request from its first record.
 
 use onus_json::{Digest, Members};
-use onus_ledger::{Committed, LedgerError, Principal, Seq, Shelf, Snapshot};
+use onus_ledger::{Committed, LedgerError, Shelf, Snapshot};
+use onus_records::{Capability, Principal, Seq};
+use onus_routing::Ranking;
 use serde::{Deserialize, Serialize};
 
-use crate::{Adjudicated, Kernel, KernelError, Prepared, Ranking, Recorded, capability, hosted};
+use crate::{Adjudicated, Kernel, KernelError, Prepared, Recorded};
 
 /// By the digest of a caller and their key.
 const KEYS: Shelf<FirstRequest> = Shelf::new("idempotency keys");
@@ -29,7 +31,6 @@ struct FirstRequest {
 
 /// A durable decision, as the JSON that answers its request.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Answered {
     /// The answer.
     pub json: String,
@@ -38,7 +39,7 @@ pub struct Answered {
     /// Its record's hash.
     pub hash: Digest,
     /// The capability and the outcome of a decision that was made now. A repeated answer has none.
-    pub made: Option<(&'static str, String)>,
+    pub made: Option<(Capability, String)>,
 }
 
 /// A decision that can answer a request.
@@ -47,7 +48,7 @@ pub trait Answer: Send + 'static {
     fn to_json(&self, record: Committed) -> String;
 
     /// Its capability, and its outcome in one word.
-    fn outcome(&self) -> (&'static str, String);
+    fn outcome(&self) -> (Capability, String);
 }
 
 impl Retry {
@@ -71,13 +72,9 @@ impl Retry {
             return Ok(None);
         };
         if request != own {
-            return Ok(Some(Err(KernelError::Refused(
-                "this Idempotency-Key was used for another request".to_owned(),
-            ))));
+            return Ok(Some(Err(KernelError::KeyReused)));
         }
-        let purged =
-            || KernelError::Conflict(format!("this request was answered by record {seq}, since purged"));
-        let json = REPLIES.get(ledger, &reply_key(seq))?.ok_or_else(purged);
+        let json = REPLIES.get(ledger, &reply_key(seq))?.ok_or(KernelError::AnswerPurged(seq));
         Ok(Some(json.map(|json| Answered { json, seq, hash, made: None })))
     }
 }
@@ -85,7 +82,7 @@ impl Retry {
 impl Kernel {
     /// The answer that `retry` was first given, if it has been made before.
     pub fn first_answer(&self, retry: &Retry) -> Result<Option<Answered>, KernelError> {
-        retry.first_answer(&*self.ledger.snapshot()?)?.transpose()
+        retry.first_answer(&*self.recorder.snapshot()?)?.transpose()
     }
 }
 
@@ -96,42 +93,42 @@ impl<T: Answer> Prepared<'_, T> {
         self,
         retry: Option<Retry>,
     ) -> impl Future<Output = Result<Answered, KernelError>> + Send + use<T> {
-        let Self { ledger, draft } = self;
+        let Self { recorder, draft } = self;
         let answered = |decision: &Recorded<T>| Answered {
             json: decision.to_json(decision.record()),
             seq: decision.record().seq(),
             hash: decision.record().hash(),
             made: Some(decision.outcome()),
         };
-        let pending = ledger.amend(move |books| {
+        let pending = recorder.record(move |books| {
             // Without a key the JSON is written by the caller, since every decision waits for this thread.
-            let Some(retry) = retry else { return draft.append(books).map(Outcome::Unwritten) };
+            let Some(retry) = retry else { return draft.append(books).map(Stage::Unwritten) };
             if let Some(first) = retry.first_answer(books.view())? {
-                return Ok(Outcome::Written(first));
+                return Ok(Stage::Written(first));
             }
             let decision = draft.append(books)?;
             let answer = answered(&decision);
             let [key, request] = retry.keyed;
             KEYS.put(books, &key.to_string(), &FirstRequest { request, seq: answer.seq, hash: answer.hash })?;
             REPLIES.put_with(books, decision.record(), &reply_key(answer.seq), &answer.json)?;
-            Ok(Outcome::Written(Ok(answer)))
+            Ok(Stage::Written(Ok(answer)))
         });
         async move {
             match pending.await? {
-                Outcome::Unwritten(decision) => Ok(answered(&decision)),
-                Outcome::Written(answer) => answer,
+                Stage::Unwritten(decision) => Ok(answered(&decision)),
+                Stage::Written(answer) => answer,
             }
         }
     }
 }
 
-enum Outcome<T> {
+enum Stage<T> {
     Unwritten(Recorded<T>),
     Written(Result<Answered, KernelError>),
 }
 
 fn reply_key(seq: Seq) -> String {
-    hosted::key(seq.0)
+    format!("{:020}", seq.0)
 }
 
 impl Answer for Adjudicated {
@@ -141,8 +138,8 @@ impl Answer for Adjudicated {
             .map_or_else(|| self.package.text.clone(), |decided| with_record(decided, record))
     }
 
-    fn outcome(&self) -> (&'static str, String) {
-        let capability = if self.decided.is_some() { capability::DECIDE } else { capability::EVALUATE };
+    fn outcome(&self) -> (Capability, String) {
+        let capability = if self.decided.is_some() { Capability::Decide } else { Capability::Evaluate };
         match self.package.result.substrate_identity_mismatch {
             Some(true) => (capability, "substrate_identity_mismatch".to_owned()),
             _ => (capability, self.decision().to_string()),
@@ -155,8 +152,8 @@ impl Answer for Ranking {
         with_record(self, record)
     }
 
-    fn outcome(&self) -> (&'static str, String) {
-        (capability::ROUTE, if self.ranked.is_empty() { "no_candidates" } else { "ranked" }.to_owned())
+    fn outcome(&self) -> (Capability, String) {
+        (Capability::Route, if self.ranked.is_empty() { "no_candidates" } else { "ranked" }.to_owned())
     }
 }
 

@@ -1,14 +1,12 @@
-//! What work in a commit can do: append records, and keep values beside the chain.
-
-use std::marker::PhantomData;
+//! What work in a commit can do: keep values beside the chain.
 
 use jiff::Timestamp;
 use onus_json::Digest;
+use onus_records::{Principal, Receipt};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    CheckpointRule, Committed, Entry, Ledger, LedgerError, Principal, SigningKey, Snapshot, chain::Chain,
-    store::Transaction,
+    CheckpointRule, Committed, LedgerError, Shelf, SigningKey, Snapshot, chain::Chain, hold::HOLD, receipts,
 };
 
 /// The ledger from inside a commit. See [`Ledger::amend`](crate::Ledger::amend).
@@ -19,19 +17,7 @@ pub struct Books<'c, 't> {
     pub(crate) package_key: Option<&'c SigningKey>,
 }
 
-/// Values of one type, by key. Unlike records they can change, and no export holds them.
-///
-/// They are stored as JSON that later releases must read, so a new member of `T` needs a default.
-#[derive(Debug)]
-pub struct Shelf<T>(&'static str, PhantomData<fn() -> T>);
-
 impl Books<'_, '_> {
-    /// Appends `entry`. The result is proof only once the work's [`Pending`](crate::Pending) yields
-    /// it, so it must leave the work by no other way.
-    pub fn append(&mut self, entry: &Entry) -> Result<Committed, LedgerError> {
-        self.chain.append(entry, self.rule)
-    }
-
     /// Stores a knowledge base under its digest.
     pub fn keep_knowledge(&self, digest: Digest, bytes: &[u8]) -> Result<(), LedgerError> {
         self.chain.transaction.put_knowledge(digest, bytes)
@@ -52,6 +38,21 @@ impl Books<'_, '_> {
         Ok(unlinked)
     }
 
+    /// From the next commit on, fails every append with [`LedgerError::Held`] and `reason`.
+    pub fn hold(&self, reason: String) -> Result<(), LedgerError> {
+        HOLD.put(self, "", &reason)
+    }
+
+    /// Ends any hold.
+    pub fn release(&self) -> Result<(), LedgerError> {
+        HOLD.remove(self, "")
+    }
+
+    /// Keeps `receipt` for the next checkpoint that has room.
+    pub fn add_receipt(&self, receipt: &Receipt) -> Result<(), LedgerError> {
+        receipts::add(self.chain.transaction, receipt)
+    }
+
     /// The key that must sign a package that is stored in this commit.
     pub fn package_key(&self) -> &SigningKey {
         self.package_key.unwrap_or(self.chain.key())
@@ -69,27 +70,6 @@ impl Books<'_, '_> {
 }
 
 impl<T: Serialize + DeserializeOwned> Shelf<T> {
-    /// The shelf called `name`, which is part of the stored format.
-    pub const fn new(name: &'static str) -> Self {
-        Self(name, PhantomData)
-    }
-
-    /// The value under `key`.
-    pub fn get(&self, ledger: &dyn Snapshot, key: &str) -> Result<Option<T>, LedgerError> {
-        ledger.shelved(self.0, key)?.map(|json| self.parse(&json)).transpose()
-    }
-
-    /// The value under `key` now. This costs far less than a snapshot, and blocks no asynchronous runtime.
-    pub async fn latest(&self, ledger: &Ledger, key: &str) -> Result<Option<T>, LedgerError> {
-        ledger.store().latest(self.0, key).await?.map(|json| self.parse(&json)).transpose()
-    }
-
-    /// Each key that starts with `prefix`, in byte order, with its value.
-    pub fn list(&self, ledger: &dyn Snapshot, prefix: &str) -> Result<Vec<(String, T)>, LedgerError> {
-        let found = ledger.shelved_under(self.0, prefix)?;
-        found.into_iter().map(|(key, json)| Ok((key, self.parse(&json)?))).collect()
-    }
-
     /// Puts `value` under `key`, in place of any other.
     pub fn put(&self, books: &Books<'_, '_>, key: &str, value: &T) -> Result<(), LedgerError> {
         self.write(books.chain.transaction, key, Some(value))
@@ -112,20 +92,5 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
     /// Removes any value under `key`.
     pub fn remove(&self, books: &Books<'_, '_>, key: &str) -> Result<(), LedgerError> {
         self.write(books.chain.transaction, key, None)
-    }
-
-    pub(crate) fn write(
-        &self,
-        to: &dyn Transaction,
-        key: &str,
-        value: Option<&T>,
-    ) -> Result<(), LedgerError> {
-        let json = value.map(serde_json::to_string).transpose();
-        to.shelve(self.0, key, json.map_err(|error| LedgerError::Unrecordable(error.to_string()))?.as_deref())
-    }
-
-    fn parse(&self, json: &str) -> Result<T, LedgerError> {
-        serde_json::from_str(json)
-            .map_err(|error| LedgerError::Store(format!("one of its {} is damaged: {error}", self.0)))
     }
 }

@@ -4,16 +4,14 @@ use std::{fmt::Write, num::NonZeroU64, time::Duration};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
-use onus_json::Digest;
-use serde_json::json;
+use onus_json::{Digest, chain_form};
+use onus_records::{Canonical, Checkpoint, Genesis, KeyRotated, RecordType, Seq};
 
 use crate::{
-    Committed, Entry, LedgerError, Record, RecordType, Seq, SigningKey,
-    entry::Body,
-    hold_on,
+    Committed, Entry, LedgerError, Record, SigningKey, Standing, hold_on,
     merkle::merkle_root,
     receipts,
-    record::{CHAIN_FORMAT, Mirrored, SCHEMA_VERSION, dated},
+    record::{CHAIN_FORMAT, Facets, Mirrored, SCHEMA_VERSION, dated},
     store::Transaction,
 };
 
@@ -72,8 +70,8 @@ impl<'t> Chain<'t> {
             doubt: None,
             loaded: Vec::new(),
         };
-        let body = Body::new(&json!({"chain_format": CHAIN_FORMAT, "instance_id": instance_id}))?;
-        chain.seal(RecordType::Genesis, &body).map(drop)
+        let genesis = Genesis { chain_format: CHAIN_FORMAT.to_owned(), instance_id: instance_id.to_owned() };
+        chain.seal_plain(RecordType::Genesis, &Canonical::of(&genesis)?).map(drop)
     }
 
     /// Continues after `head`, with the key that it calls for.
@@ -111,14 +109,14 @@ impl<'t> Chain<'t> {
             if self.transaction.is_loaded(input.digest)? {
                 continue;
             }
-            let loaded = self.seal(input.kind, &input.body)?;
+            let loaded = self.seal_plain(input.kind, &input.payload)?;
             self.transaction.mark_loaded(input.digest, loaded.seq)?;
             if let Some((digest, bytes)) = &input.knowledge {
                 self.transaction.put_knowledge(*digest, bytes)?;
             }
             self.checkpoint_if_due(rule)?;
         }
-        let record = self.seal(entry.kind, &entry.body)?;
+        let record = self.seal(entry.kind, &entry.payload, entry.standing, entry.facets.clone())?;
         if let Some(package) = &entry.package {
             self.transaction.put_package(record.seq, package)?;
         }
@@ -132,9 +130,10 @@ impl<'t> Chain<'t> {
         if self.transaction.head()?.is_some_and(|head| head.key_id() != self.key.id()) {
             self.checkpoint()?;
         }
-        let body =
-            json!({"old_key_id": self.key.id(), "new_key_id": new.id(), "new_public_pem": new.public_pem()?});
-        let rotated = self.seal(RecordType::KeyRotated, &Body::new(&body)?)?;
+        let (old_key_id, new_key_id) = (self.key.id().clone(), new.id().clone());
+        let payload =
+            Canonical::of(&KeyRotated { old_key_id, new_key_id, new_public_pem: new.public_pem()? })?;
+        let rotated = self.seal_plain(RecordType::KeyRotated, &payload)?;
         self.key = new.clone();
         Ok(rotated)
     }
@@ -165,14 +164,14 @@ impl<'t> Chain<'t> {
         if hashes.len() as u64 != records {
             return Err(LedgerError::Store(format!("a record after {from_seq} is missing")));
         }
-        let body = Body::new(&json!({
-            "from_seq": from_seq,
-            "to_seq": self.next.0 - 1,
-            "records": records,
-            "merkle_root": merkle_root(hashes),
-            "previous_receipts": receipts::take(self.transaction)?,
-        }))?;
-        let checkpoint = self.seal(RecordType::Checkpoint, &body)?;
+        let payload = Canonical::of(&Checkpoint {
+            from_seq,
+            to_seq: Seq(self.next.0 - 1),
+            records,
+            merkle_root: merkle_root(hashes),
+            previous_receipts: receipts::take(self.transaction)?,
+        })?;
+        let checkpoint = self.seal_plain(RecordType::Checkpoint, &payload)?;
         (self.open_from, self.open_since) = (checkpoint.seq, self.now);
         Ok(Some(checkpoint))
     }
@@ -181,16 +180,29 @@ impl<'t> Chain<'t> {
         self.next.0 - self.open_from.0
     }
 
+    /// A record that is nobody's decision.
+    fn seal_plain(&mut self, kind: RecordType, payload: &Canonical) -> Result<Committed, LedgerError> {
+        self.seal(kind, payload, None, Facets::default())
+    }
+
     /// The result must not leave the writer before the transaction has committed.
-    fn seal(&mut self, kind: RecordType, body: &Body) -> Result<Committed, LedgerError> {
+    fn seal(
+        &mut self,
+        kind: RecordType,
+        payload: &Canonical,
+        standing: Option<Standing>,
+        facets: Facets,
+    ) -> Result<Committed, LedgerError> {
         if !self.may_grow {
             hold_on(self.transaction)?
                 .or(self.doubt.clone())
                 .map_or(Ok(()), |reason| Err(LedgerError::Held(reason)))?;
             self.may_grow = true;
         }
-        let mirrored = Mirrored::new(body.standing, self.key.id().clone());
-        let payload = body.with_reserved_keys(&mirrored)?;
+        let mirrored = Mirrored::new(standing, self.key.id().clone());
+        // `_` sorts before every lower-case letter, so joining the two canonical objects gives a canonical one.
+        let reserved = chain_form(&mirrored.reserved_keys())?;
+        let payload = [reserved.trim_end_matches('}'), payload.as_str().trim_start_matches('{')].join(",");
         let (seq, ts, prev_hash) = (self.next, dated(self.now), self.prev_hash);
         let payload_hash = Digest::of(&payload);
         let mut fields = String::with_capacity(256);
@@ -203,7 +215,7 @@ impl<'t> Chain<'t> {
             ts,
             kind,
             mirrored,
-            facets: body.facets.clone(),
+            facets,
             payload_hash,
             prev_hash,
             hash,

@@ -6,7 +6,6 @@ use std::{
 /// Why the ledger could not do what was asked. One failed commit is the answer to a whole group of
 /// appends, so this is `Clone` and holds its causes as text.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum LedgerError {
     /// A file or folder of the instance is unusable.
     #[error("{}: {cause}", path.display())]
@@ -31,6 +30,9 @@ pub enum LedgerError {
     /// The operating system gave no randomness.
     #[error("no random numbers: {0}")]
     Random(String),
+    /// The work took back what it had written.
+    #[error("the work was withdrawn")]
+    Withdrawn,
     /// The work had a bug, and nothing of it was kept.
     #[error("the work panicked, and was undone")]
     Panicked,
@@ -48,5 +50,11 @@ impl LedgerError {
 impl From<onus_json::Unrecordable> for LedgerError {
     fn from(error: onus_json::Unrecordable) -> Self {
         Self::Unrecordable(error.to_string())
+    }
+}
+
+impl From<onus_json::Fault> for LedgerError {
+    fn from(fault: onus_json::Fault) -> Self {
+        Self::Unrecordable(fault.to_string())
     }
 }

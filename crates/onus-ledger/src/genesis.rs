@@ -5,10 +5,10 @@
 
 use std::{fs, io, path::Path};
 
-use crate::{
-    DatabaseUrl, LedgerError, Seq, Visibility, chain::Chain, random_id, store::sqlite::Sqlite, write_durably,
-    writer::Signer,
-};
+use onus_files::{Visibility, write_durably};
+use onus_records::{Genesis, Seq};
+
+use crate::{DatabaseUrl, LedgerError, chain::Chain, random_id, store::sqlite::Sqlite, writer::Signer};
 
 const PENDING: &str = "init-pending";
 const PUBLISHED: &str = "public/instance-id";
@@ -57,11 +57,11 @@ pub(crate) fn complete(
     let (pending, published) = (folder.join(PENDING), folder.join(PUBLISHED));
     let genesis = signer.store.snapshot()?.record(Seq(0))?;
     let id = match genesis {
-        Some(genesis) => genesis.member("instance_id")?,
+        Some(genesis) => genesis.structure::<Genesis>()?.instance_id,
         None if published.exists() => return Err(gone(folder, database)),
         // The folder's lock may not reach a replica on another machine.
         None => signer.transact(|transaction| match transaction.record(Seq(0))? {
-            Some(genesis) => genesis.member("instance_id"),
+            Some(genesis) => Ok(genesis.structure::<Genesis>()?.instance_id),
             None => {
                 let id = read_id(&pending)?;
                 Chain::begin(transaction, signer.keys.generate()?, signer.clock.now(), &id).map(|()| id)

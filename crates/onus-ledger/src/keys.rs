@@ -10,15 +10,12 @@ use ed25519_dalek::{
     Signer,
     pkcs8::{DecodePrivateKey, EncodePrivateKey, EncodePublicKey, KeypairBytes, spki::der::pem::LineEnding},
 };
+use onus_files::{Visibility, write_durably};
 use onus_json::Digest;
-use serde::{Deserialize, Serialize};
+use onus_records::KeyId;
 use zeroize::Zeroizing;
 
-use crate::{LedgerError, Visibility, random, write_durably};
-
-/// A key's name in the chain: `ed25519:` and the first 16 hex digits of its public half's digest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct KeyId(pub(crate) String);
+use crate::{LedgerError, random};
 
 /// An Ed25519 private key, which is wiped when dropped and never printed.
 #[derive(Clone)]
@@ -116,12 +113,6 @@ impl KeyFolder {
 
     fn path(&self, half: &str, id: &KeyId) -> PathBuf {
         self.0.join(half).join(format!("{}.pem", id.0.replace([':', '/'], "_")))
-    }
-}
-
-impl fmt::Display for KeyId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

@@ -1,5 +1,4 @@
 use std::{
-    fmt,
     fs::{self, File},
     path::{Path, PathBuf},
     sync::{Arc, PoisonError},
@@ -7,10 +6,11 @@ use std::{
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use serde::{Deserialize, Serialize};
+use onus_records::{KeyId, Principal};
+use serde::Serialize;
 
 use crate::{
-    Books, CheckpointRule, Committed, DatabaseUrl, Entry, KeyId, LedgerError, Pending, SigningKey, Snapshot,
+    Books, CheckpointRule, Clock, Committed, DatabaseUrl, LedgerError, Pending, Shelf, SigningKey, Snapshot,
     genesis,
     keys::KeyFolder,
     random_id,
@@ -29,7 +29,6 @@ pub struct Ledger {
 
 /// How to open a ledger.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     /// The id that the instance must have. A new instance is given a random one by default.
     pub instance_id: Option<String>,
@@ -43,14 +42,6 @@ pub struct Options {
     pub clock: Clock,
 }
 
-/// A source of the time; the system's by default.
-#[derive(Clone)]
-pub struct Clock(Arc<dyn Fn() -> Timestamp + Send + Sync>);
-
-/// A caller as the chain knows it: a hash that only the erasable `principals` table links to anyone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Principal(pub(crate) Digest);
-
 /// A completed hand-over of the chain to a new key.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Rotation {
@@ -63,13 +54,12 @@ pub struct Rotation {
 }
 
 impl Ledger {
-    /// Whether `folder` holds an instance, so that [`open`](Self::open) would not make a new one.
+    /// Whether `folder` holds an instance, so that opening it would not make a new one.
     pub fn exists(folder: &Path) -> bool {
         genesis::is_begun(folder) || Sqlite::path(folder).exists()
     }
 
-    /// Opens the instance in `folder`, making it if there is none.
-    pub fn open(folder: &Path, options: Options) -> Result<Self, LedgerError> {
+    pub(crate) fn open(folder: &Path, options: Options) -> Result<Self, LedgerError> {
         let Options { instance_id: wanted, database, checkpoints, package_key, clock } = options;
         wanted.as_deref().map(genesis::check_id).transpose()?;
         fs::create_dir_all(folder).map_err(LedgerError::at(folder))?;
@@ -111,14 +101,9 @@ impl Ledger {
         self.signer.clock.now()
     }
 
-    /// Queues `entry` for the next commit, which it shares with all other work that is waiting. Work
-    /// from one thread is done in order. This never blocks, so the caller bounds how much is pending.
-    pub fn submit(&self, entry: Entry) -> Pending {
-        self.amend(move |books| books.append(&entry))
-    }
-
-    /// Queues `work` like [`submit`](Self::submit). It runs with no other writer in any process, so
-    /// what it reads cannot change before what it writes is durable.
+    /// Queues `work` for the next commit, which it shares with all other work that is waiting. Work from one thread is
+    /// done in order. It runs with no other writer in any process, so what it reads cannot change before what it
+    /// writes is durable. This never blocks, so the caller bounds how much is pending.
     ///
     /// Every other decision waits for it, so it must be quick. An error or a panic undoes this work alone.
     pub fn amend<T: Send + 'static>(
@@ -209,31 +194,9 @@ impl Ledger {
     }
 }
 
-impl fmt::Display for Principal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl Clock {
-    /// A clock that asks `now`.
-    pub fn new(now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        Self(Arc::new(now))
-    }
-
-    pub(crate) fn now(&self) -> Timestamp {
-        self.0()
-    }
-}
-
-impl Default for Clock {
-    fn default() -> Self {
-        Self::new(Timestamp::now)
-    }
-}
-
-impl fmt::Debug for Clock {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Clock")
+impl<T: Serialize + serde::de::DeserializeOwned> Shelf<T> {
+    /// The value under `key` now. This costs far less than a snapshot, and blocks no asynchronous runtime.
+    pub async fn latest(&self, ledger: &Ledger, key: &str) -> Result<Option<T>, LedgerError> {
+        ledger.store().latest(self.0, key).await?.map(|json| self.parse(&json)).transpose()
     }
 }

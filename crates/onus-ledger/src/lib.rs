@@ -1,40 +1,48 @@
-//! The evidence chain (`evidence-chain/1`): masking, keys, durable appends, checkpoints and exports.
+//! The evidence chain (`evidence-chain/1`): keys, durable appends, checkpoints, retention and the two stores.
 //!
-//! [`Ledger::submit`] is the way in, and [`Committed`] the only proof that something got there.
+//! Start at [`Recorder`], the only way to add a record, and [`Committed`], the only proof that one got there. Its
+//! [`Ledger`] can be shared: that reads, keeps values beside the chain, and looks after the chain's own structure.
 
 mod books;
 mod chain;
+mod clock;
 mod entry;
 mod error;
-mod files;
+
 mod genesis;
 mod hold;
 mod keys;
 mod ledger;
-mod masking;
+
 mod merkle;
 mod moving;
+mod pending;
 mod receipts;
 mod record;
+mod recorder;
 mod retention;
+mod shelf;
 mod store;
 mod writer;
 
-pub use books::{Books, Shelf};
+pub use books::Books;
 pub use chain::CheckpointRule;
-pub use entry::{Entry, Input, MAX_LINE_BYTES, StoredPackage};
+pub use clock::Clock;
+pub use entry::{Entry, StoredPackage};
 pub use error::LedgerError;
-pub use files::{Visibility, write_durably};
 pub use hold::hold_on;
-pub use keys::{KeyId, SigningKey};
-pub use ledger::{Clock, Ledger, Options, Principal, Rotation};
-pub use masking::{Addresses, Masked, Masker, PersonalData};
+pub use keys::SigningKey;
+pub use ledger::{Ledger, Options, Rotation};
+
+pub use shelf::Shelf;
+
 pub use moving::{copy_database, move_to_postgres};
-pub use receipts::Receipt;
-pub use record::{Committed, RECORD_TYPES, Record, RecordType, Seq, Standing};
+
+pub use pending::Pending;
+pub use record::{Committed, RECORD_TYPES, Record, Standing};
+pub use recorder::{Recorder, Recording};
 pub use retention::{Period, Purge, Retention};
 pub use store::{Query, Snapshot, Tally, postgres::DatabaseUrl};
-pub use writer::Pending;
 
 /// `N` bytes from the operating system's generator.
 pub fn random<const N: usize>() -> Result<[u8; N], LedgerError> {

@@ -4,10 +4,10 @@ use std::{fmt, io};
 
 use jiff::Timestamp;
 use onus_json::{Digest, Members, object};
+use onus_records::{KeyId, KeyRotated, LINE_SEPARATORS, Principal, RecordType, Seq};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{KeyId, LedgerError, Principal};
+use crate::LedgerError;
 
 pub(crate) const CHAIN_FORMAT: &str = "evidence-chain/1";
 pub(crate) const SCHEMA_VERSION: &str = "1.0";
@@ -34,45 +34,11 @@ pub const RECORD_TYPES: [&str; 18] = [
     "admin_action",
 ];
 
-/// Characters that JSON may hold raw, and at which some readers of exports split lines.
-pub(crate) const LINE_SEPARATORS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
-
-/// A record's position in its chain, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Seq(pub u64);
-
 /// Proof that a record is durable. Only a commit makes one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
 pub struct Committed {
     pub(crate) seq: Seq,
     pub(crate) hash: Digest,
-}
-
-/// The types of record that Onus writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RecordType {
-    /// The first record, which binds the chain to its instance.
-    Genesis,
-    /// Something that many decisions read, once, under its digest.
-    PolicyLoaded,
-    /// One decision.
-    Verdict,
-    /// The hand-over to a new key, signed by the old one.
-    KeyRotated,
-    /// A Merkle root over the records since the last one.
-    Checkpoint,
-    /// A change that an administrator made.
-    AdminAction,
-    /// The state of the routes, as the gateway observed it.
-    Proposal,
-    /// How a gateway call ended.
-    ExecutionResult,
-    /// Money set aside for an attempt.
-    BudgetUpdate,
-    /// An attempt that a budget could not cover.
-    BudgetExhausted,
 }
 
 /// What follows from a decision: its record's `mode` and `enforcement`.
@@ -88,7 +54,6 @@ pub enum Standing {
 
 /// A signed record, as it is stored.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Record {
     /// Its position.
     pub seq: Seq,
@@ -125,7 +90,7 @@ pub(crate) struct Mirrored {
 }
 
 /// The members of a payload that records can be searched by.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Facets {
     pub(crate) caller: Option<String>,
     pub(crate) capability: Option<String>,
@@ -168,10 +133,14 @@ impl Record {
         String::from_utf8_lossy(line.trim_ascii_end()).into_owned()
     }
 
-    /// The payload, parsed; null if retention removed it.
-    pub fn payload_json(&self) -> Result<Value, LedgerError> {
-        let parsed = onus_json::parse(self.payload.as_deref().unwrap_or("null"));
-        parsed.map_err(|error| self.damaged(error))
+    /// Its payload as a `T`, unless retention removed it.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<Option<T>, LedgerError> {
+        self.payload.as_deref().map(serde_json::from_str).transpose().map_err(|error| self.damaged(error))
+    }
+
+    /// Whether it is of this type.
+    pub fn is(&self, kind: RecordType) -> bool {
+        RecordType::named(&self.kind) == Some(kind)
     }
 
     /// The key that signed it.
@@ -181,16 +150,15 @@ impl Record {
 
     /// The key that must sign the record after it.
     pub(crate) fn next_key_id(&self) -> Result<KeyId, LedgerError> {
-        if self.kind != RecordType::KeyRotated.to_string() {
+        if !self.is(RecordType::KeyRotated) {
             return Ok(self.key_id().clone());
         }
-        self.member("new_key_id").map(KeyId)
+        self.structure::<KeyRotated>().map(|rotated| rotated.new_key_id)
     }
 
-    pub(crate) fn member(&self, name: &str) -> Result<String, LedgerError> {
-        let payload = self.payload_json()?;
-        let member = payload.get(name).and_then(Value::as_str);
-        member.map(str::to_owned).ok_or_else(|| self.damaged(format!("it has no {name}")))
+    /// A payload that is never purged.
+    pub(crate) fn structure<T: serde::de::DeserializeOwned>(&self) -> Result<T, LedgerError> {
+        self.read()?.ok_or_else(|| self.damaged("it has no payload"))
     }
 
     pub(crate) fn damaged(&self, cause: impl fmt::Display) -> LedgerError {
@@ -256,17 +224,5 @@ impl Committed {
     /// The record's hash.
     pub fn hash(&self) -> Digest {
         self.hash
-    }
-}
-
-impl fmt::Display for Seq {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl fmt::Display for RecordType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -3,10 +3,12 @@
 use std::{collections::BTreeMap, fmt, ops::ControlFlow, str::FromStr};
 
 use jiff::{SignedDuration, Span, Timestamp, tz::TimeZone};
+use onus_json::Members;
+use onus_records::{AdminAction, Attribution, Principal, RecordType};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Books, Entry, Ledger, LedgerError, Principal, RECORD_TYPES, Tally, record::dated};
+use crate::{Books, Entry, Ledger, LedgerError, RECORD_TYPES, Tally, record::dated};
 
 /// The types whose payloads hold the chain together. The stores' triggers name them too, and also
 /// guard the `admin_action` of each purge.
@@ -33,7 +35,6 @@ pub struct Period {
 
 /// What a purge removed, or would remove.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Purge {
     /// The payloads of each type that has any.
     pub by_type: BTreeMap<String, Tally>,
@@ -132,17 +133,17 @@ impl Batch {
         seqs.sort_unstable();
         let (Some(&from_seq), Some(&to_seq)) = (seqs.first(), seqs.last()) else { return Ok(None) };
         books.chain.transaction.purge(&seqs)?;
-        books.append(&Entry::admin_action(&json!({
-            "action": "retention_purge",
-            "caller": self.caller,
-            "by_type": {&self.kind: seqs.len()},
-            "purged": seqs.len(),
-            "from_seq": from_seq,
-            "to_seq": to_seq,
-            "oldest_ts": expired.first().map(|record| &record.ts),
-            "newest_ts": expired.last().map(|record| &record.ts),
-            "policy": {"by_type": self.retention, "never_purged": STRUCTURAL},
-        }))?)?;
+        let action = AdminAction::RetentionPurge {
+            by_type: [(self.kind.clone(), seqs.len())].into(),
+            purged: seqs.len(),
+            from_seq,
+            to_seq,
+            oldest_ts: expired.first().map(|record| record.ts.clone()),
+            newest_ts: expired.last().map(|record| record.ts.clone()),
+            policy: json!({"by_type": self.retention, "never_purged": STRUCTURAL}),
+        };
+        let by = Attribution { caller: self.caller, package: None };
+        books.chain.append(&Entry::new(RecordType::AdminAction, &action.and_all(by))?, books.rule)?;
         Ok(Some(Tally { payloads: seqs.len() as u64, from_seq, to_seq }))
     }
 }

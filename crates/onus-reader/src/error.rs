@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 /// A model is unavailable, damaged or of a kind that the reader does not run.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ModelError {
     /// The model is neither a folder nor a well-formed name.
     #[error("model {0:?} is neither a folder nor a Hugging Face name of the form owner/name")]
@@ -55,7 +54,6 @@ pub enum ModelError {
 
 /// A file that the cache lacks, with all that it takes to put it there.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Missing {
     /// The model, as `owner/name`.
     pub model: String,

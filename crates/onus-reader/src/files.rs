@@ -52,6 +52,11 @@ impl ModelFiles {
         NAMES.into_iter().map(|name| (name, self.path(name)))
     }
 
+    /// The folder that holds them.
+    pub fn folder(&self) -> &Path {
+        &self.dir
+    }
+
     /// The commit that the files belong to, if they came from the hub.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()

@@ -8,9 +8,11 @@ use axum::{
     middleware::Next,
     response::Response,
 };
+use onus_instance::Token;
 use onus_json::Digest;
+use onus_records::Role;
 
-use crate::{Role, Token, Tokens, gateway, problem::Problem, service::Service};
+use crate::{gateway, problem::Problem, service::Service};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Access {
@@ -78,6 +80,6 @@ async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<(To
         .map(|(_, secret)| secret)
         .or_else(|| headers.get("x-api-key")?.to_str().ok())
         .ok_or_else(|| refusal("this needs a bearer token, which `onus token create` makes"))?;
-    let token = Tokens(&service.kernel).authenticate(Digest::of(secret.trim())).await?;
+    let token = service.instance.authenticate(Digest::of(secret.trim())).await?;
     Ok((token.ok_or_else(|| refusal("the token is unknown or revoked"))?, Secret(secret.trim().to_owned())))
 }

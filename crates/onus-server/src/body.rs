@@ -14,8 +14,7 @@ use axum::{
     http::StatusCode,
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use onus_json::Node;
-use onus_kernel::deserialize;
+use onus_json::{Node, deserialize};
 use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;

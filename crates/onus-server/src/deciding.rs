@@ -7,15 +7,15 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
+use onus_domain::Domain;
+use onus_instance::{Instance, InstanceError, Token};
 use onus_json::Digest;
-use onus_kernel::{
-    Action, ActorStanding, Answer, Answered, Ask, Domain, Kernel, KernelError, PackageId, Prepared, Reach,
-    Retry, Submission,
-};
+use onus_kernel::{Answer, Answered, Ask, KernelError, Prepared, Retry};
+use onus_records::{ActorStanding, PackageId, Reach};
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{Token, access::Secret, body::Raw, problem::Problem, service::Service};
+use crate::{access::Secret, body::Raw, problem::Problem, service::Service, supervisor::Supervised};
 
 const MAX_KEY_BYTES: usize = 255;
 /// A request this small is decided in about the time that it would take to hand it to another thread.
@@ -40,14 +40,7 @@ enum Effort {
     Reading,
 }
 
-/// An [`Ask`] that can move to another thread.
-pub(crate) enum Job {
-    Evaluate(Submission),
-    Decide(Submission, Action),
-    Replay(PackageId),
-}
-
-/// What a job is for.
+/// What a ask is for.
 #[derive(Clone)]
 pub(crate) enum Target {
     /// A stored domain's id or name.
@@ -87,16 +80,17 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Asked<T> {
 }
 
 impl Asker {
-    /// Has `job` decided on `target`.
-    pub(crate) async fn adjudicate(self, target: Target, mut job: Job) -> Result<Response, Problem> {
+    /// Has `ask` decided on `target`.
+    pub(crate) async fn adjudicate(self, target: Target, mut ask: Ask) -> Result<Response, Problem> {
         let (service, caller) = (&self.service, self.token.principal);
         self.check_target(&target).await?;
-        if let Job::Decide(_, action) = &mut job {
+        if let Ask::Decide(_, action) = &mut ask {
             action.actor_standing = self.standing_of(action.actor.as_deref())?;
         }
-        if let Job::Replay(id) = job {
+        if let Ask::Replay(id) = ask {
             // A replay records its package's text again, though its request has none.
-            let bytes = service.quick(move |kernel| Ok(kernel.package(id)?.text.len())).await?;
+            let bytes =
+                service.quick(move |instance| instance.kernel().package(id).map(|it| it.text.len())).await?;
             service.count_bytes(&self.token, bytes)?;
         }
         let place = service.decisions.enter()?;
@@ -104,21 +98,21 @@ impl Asker {
             return Ok(first);
         }
         let domain = match target {
-            Target::Deployment(reference) => return self.relay(reference, job, place).await,
+            Target::Deployment(reference) => return self.relay(reference, ask, place).await,
             Target::OwnSources => {
-                let load = || service.slow(|kernel| kernel.domain(None, None, &()).map(Arc::new));
+                let load = || service.slow(|instance| instance.domain(None, None, &()).map(Arc::new));
                 Arc::clone(service.sourceless.get_or_try_init(load).await?)
             }
-            Target::OriginOf(id) => service.slow(move |kernel| kernel.domain_of(id, &())).await?,
+            Target::OriginOf(id) => service.slow(move |instance| instance.domain_of(id, &())).await?,
             Target::Domain(reference) => service.domain(reference).await?,
         };
         let place = self.place_for(domain.has_reader(), place)?;
-        let effort = match job {
+        let effort = match ask {
             _ if domain.has_reader() => Effort::Reading,
-            Job::Evaluate(_) | Job::Decide(..) if self.is_small => Effort::Slight,
+            Ask::Evaluate(_) | Ask::Decide(..) if self.is_small => Effort::Slight,
             _ => Effort::Ordinary,
         };
-        self.record(place, effort, move |kernel| kernel.adjudicate(caller, &domain, job.ask())).await
+        self.record(place, effort, move |instance| instance.kernel().adjudicate(caller, &domain, &ask)).await
     }
 
     /// A domain that the token was not given, and a deployment of one, get the answer that an unknown one gets.
@@ -131,17 +125,25 @@ impl Asker {
             Target::Domain(reference) => (
                 "domain",
                 self.service
-                    .quick(move |kernel| found(kernel.hosted_domain(&reference).map(|it| it.name)))
+                    .quick(move |instance| found(instance.hosted_domain(&reference).map(|it| it.name)))
                     .await?,
             ),
             Target::Deployment(reference) => (
                 "deployment",
                 self.service
-                    .quick(move |kernel| found(kernel.domain_deployed_as(&reference)))
+                    .quick(move |instance| found(instance.domain_deployed_as(&reference)))
                     .await?
                     .flatten(),
             ),
-            Target::OriginOf(id) => match self.service.quick(move |kernel| kernel.domain_named_in(id)).await?
+            Target::OriginOf(id) => match self
+                .service
+                .quick(move |instance| instance.kernel().contents_of(id))
+                .await?
+                .subject
+                .named
+                .domain_name
+                .as_deref()
+                .cloned()
             {
                 None => return Ok(()),
                 name => ("domain", name),
@@ -165,7 +167,7 @@ impl Asker {
     /// Records whatever `prepare` decides, which must take little time.
     pub(crate) async fn decide<T: Answer>(
         self,
-        prepare: impl FnOnce(&Kernel) -> Result<Prepared<'_, T>, KernelError> + Send + 'static,
+        prepare: impl FnOnce(&Instance) -> Result<Prepared<'_, T>, KernelError> + Send + 'static,
     ) -> Result<Response, Problem> {
         let place = self.service.decisions.enter()?;
         match self.first_answer().await? {
@@ -177,17 +179,22 @@ impl Asker {
     async fn relay(
         &self,
         reference: String,
-        job: Job,
+        ask: Ask,
         place: OwnedSemaphorePermit,
     ) -> Result<Response, Problem> {
         let (service, caller) = (&self.service, self.token.principal);
         let supervised = service.supervised(reference).await?;
         let place = self.place_for(supervised.deployed.has_reader(), place)?;
         let deployed = Arc::clone(&supervised.deployed);
-        let relay = service.quick(move |kernel| kernel.relay(&deployed, job.ask())).await?;
+        let relay = service.quick(move |instance| instance.kernel().relay(&deployed.basis, &ask)).await?;
         let reply = service.supervisor.call(&supervised, relay.path(), relay.body()).await?;
-        self.record(place, Effort::Ordinary, move |kernel| {
-            kernel.conclude(caller, &supervised.deployed, relay, &reply)
+        self.record(place, Effort::Ordinary, move |instance| {
+            instance.kernel().conclude(
+                caller,
+                (&supervised.deployed.basis, &supervised.deployed.substrate),
+                relay,
+                &reply,
+            )
         })
         .await
     }
@@ -203,20 +210,20 @@ impl Asker {
 
     async fn first_answer(&self) -> Result<Option<Response>, Problem> {
         let Some(retry) = self.retry else { return Ok(None) };
-        Ok(self.service.quick(move |kernel| kernel.first_answer(&retry)).await?.map(respond))
+        Ok(self.service.quick(move |instance| instance.kernel().first_answer(&retry)).await?.map(respond))
     }
 
     async fn record<T: Answer>(
         &self,
         place: OwnedSemaphorePermit,
         effort: Effort,
-        prepare: impl FnOnce(&Kernel) -> Result<Prepared<'_, T>, KernelError> + Send + 'static,
+        prepare: impl FnOnce(&Instance) -> Result<Prepared<'_, T>, KernelError> + Send + 'static,
     ) -> Result<Response, Problem> {
         let (retry, metrics) = (self.retry, Arc::clone(&self.service.metrics));
         // A client that leaves cannot stop the work, so the work keeps the place and does the counting.
-        let work = move |kernel: &Kernel| {
-            let answer = prepare(kernel)?.answer(retry);
-            Ok(tokio::spawn(async move {
+        let work = move |instance: &Instance| {
+            let answer = prepare(instance)?.answer(retry);
+            Ok::<_, KernelError>(tokio::spawn(async move {
                 let answered = answer.await;
                 drop(place);
                 answered
@@ -224,7 +231,7 @@ impl Asker {
             }))
         };
         let committing = match effort {
-            Effort::Slight => work(&self.service.kernel)?,
+            Effort::Slight => work(&self.service.instance)?,
             Effort::Ordinary => self.service.quick(work).await?,
             Effort::Reading => self.service.slow(work).await?,
         };
@@ -233,28 +240,27 @@ impl Asker {
 }
 
 impl Service {
+    /// The deployment with this id or name.
+    pub(crate) async fn supervised(&self, reference: String) -> Result<Arc<Supervised>, Problem> {
+        let deployment = self.quick(move |instance| instance.deployment(&reference)).await?;
+        if let Some(known) = self.supervisor.known(deployment.id) {
+            return Ok(known);
+        }
+        Ok(self.supervisor.adopt(self.quick(|instance| instance.deployed(deployment)).await?, None))
+    }
+
     /// A stored domain. One that must first be loaded does not take a worker from the others.
     pub(crate) async fn domain(&self, reference: String) -> Result<Arc<Domain>, Problem> {
-        match self.kernel.hosted_if_loaded(&reference).await? {
+        match self.instance.hosted_if_loaded(&reference).await? {
             Some(domain) => Ok(domain),
-            None => self.slow(move |kernel| kernel.hosted(&reference)).await,
+            None => self.slow(move |instance| instance.hosted(&reference)).await,
         }
     }
 }
 
-impl Job {
-    fn ask(&self) -> Ask<'_> {
-        match self {
-            Self::Evaluate(submission) => Ask::Evaluate(submission),
-            Self::Decide(submission, action) => Ask::Decide(submission, action),
-            Self::Replay(id) => Ask::Replay(*id),
-        }
-    }
-}
-
-fn found<T>(looked_up: Result<T, KernelError>) -> Result<Option<T>, KernelError> {
+fn found<T>(looked_up: Result<T, InstanceError>) -> Result<Option<T>, InstanceError> {
     match looked_up {
-        Err(KernelError::NotFound(_)) => Ok(None),
+        Err(InstanceError::NotFound { .. }) => Ok(None),
         other => other.map(Some),
     }
 }

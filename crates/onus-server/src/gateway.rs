@@ -4,14 +4,15 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json,
-    body::{Body, to_bytes},
+    body::to_bytes,
     extract::{FromRequest, FromRequestParts, Path, Request, State},
     http::{HeaderMap, StatusCode, header},
     response::Response,
 };
 use onus_gateway::{Api, Caller, Inbound, Refusal};
+use onus_instance::Token;
 use onus_json::Digest;
-use onus_kernel::routing::Dialect;
+use onus_routing::Dialect;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::signal::unix::Signal;
@@ -24,7 +25,6 @@ use utoipa::{
 };
 
 use crate::{
-    Token,
     body::Raw,
     problem::{self, Problem},
     service::Service,
@@ -84,29 +84,32 @@ pub(crate) async fn embeddings(app: App, sent: Sent) -> Result<Response, Problem
 /// List the names that a request's model can take
 #[utoipa::path(get, path = "/v1/models", tag = "gateway", responses(Replies))]
 pub(crate) async fn models(app: App, headers: HeaderMap) -> Response {
-    app.gateway.models(dialect("/v1/models", &headers).unwrap_or(Dialect::OpenAi)).map(Body::new)
+    app.gateway.models(dialect("/v1/models", &headers).unwrap_or(Dialect::OpenAi))
 }
 
 /// Rank the routes as a call would, and call none
 #[utoipa::path(post, path = "/x/rank", tag = "gateway", request_body = Object, responses(Replies))]
 pub(crate) async fn rank(app: App, Sent(inbound): Sent) -> Result<Response, Problem> {
     let _place = app.decisions.enter()?;
-    Ok(app.gateway.rank(inbound).await.map(Body::new))
+    Ok(app.gateway.rank(inbound).await)
 }
 
 /// Read this server's providers, routes and profiles again
 #[utoipa::path(post, path = "/api/routing/reload", tag = "gateway", responses((status = OK, body = Reloaded)))]
 pub(crate) async fn reload_routing(app: App, admin: Extension<Token>) -> Result<Json<Reloaded>, Problem> {
-    let routing = app.slow(move |kernel| kernel.reload_routing(admin.principal)).await?;
-    Ok(Json(Reloaded { catalog: routing.catalog_digest(), routes: routing.routes().len() }))
+    let routes = app.slow(move |instance| instance.reload_routes(admin.principal)).await?;
+    let catalog = routes.routing.catalog();
+    Ok(Json(Reloaded { catalog: catalog.digest, routes: catalog.routes.len() }))
 }
 
 pub(crate) async fn reload_on(mut signal: Signal, service: Arc<Service>) {
     while signal.recv().await.is_some() {
-        let reloaded =
-            service.slow(|kernel| kernel.reload_routing(kernel.ledger().principal("onus:signal", "hangup")?));
+        let reloaded = service
+            .slow(|instance| instance.reload_routes(instance.ledger().principal("onus:signal", "hangup")?));
         match reloaded.await {
-            Ok(routing) => tracing::info!(catalog = %routing.catalog_digest(), "the routes were reloaded"),
+            Ok(routes) => {
+                tracing::info!(catalog = %routes.routing.catalog().digest, "the routes were reloaded")
+            }
             Err(problem) => tracing::error!(cause = problem.detail, "the old routes stay in force"),
         }
     }
@@ -146,7 +149,7 @@ pub(crate) async fn in_dialect(dialect: Option<Dialect>, response: Response) -> 
         Refusal::new(head.status, member("title").to_lowercase().replace(' ', "_"), member("detail"));
     let wait = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
     let wait = wait.map(Duration::from_secs);
-    let mut response = refusal.retry_after(wait).reply(dialect).map(Body::new);
+    let mut response = refusal.retry_after(wait).reply(dialect);
     for name in [header::ALLOW, header::WWW_AUTHENTICATE] {
         response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
     }
@@ -157,7 +160,7 @@ async fn call(service: &Service, api: Api, Sent(inbound): Sent) -> Result<Respon
     if service.gateway.calls_in_flight() >= service.limits.gateway_calls {
         return Err(Problem::busy("gateway calls"));
     }
-    Ok(service.gateway.call(api, inbound).await.map(Body::new))
+    Ok(service.gateway.call(api, inbound).await)
 }
 
 impl<S: Send + Sync> FromRequest<S> for Sent {

@@ -5,7 +5,8 @@
 
 use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
-use onus_kernel::{Kernel, KernelError};
+use onus_instance::{Instance, InstanceError};
+use onus_ledger::LedgerError;
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::service::Service;
@@ -13,9 +14,9 @@ use crate::service::Service;
 const TICK: Duration = Duration::from_secs(1);
 
 /// Compares the chain with its anchors, and starts the work. Dropping the result ends it.
-pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, KernelError> {
-    let (settings, mut tasks) = (service.kernel.settings(), JoinSet::new());
-    let ledger = service.kernel.ledger();
+pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError> {
+    let (settings, mut tasks) = (service.instance.settings(), JoinSet::new());
+    let ledger = service.instance.ledger();
     let warnings = match ledger.doubt() {
         Some(doubt) => vec![doubt],
         None => tokio::task::block_in_place(|| settings.anchors.guard(ledger))?,
@@ -48,8 +49,8 @@ enum Work {
 async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
     loop {
         let (work, metrics) = (work.clone(), Arc::clone(&service.metrics));
-        let done = service.slow(move |kernel| {
-            let (ledger, settings) = (kernel.ledger(), kernel.settings());
+        let done = service.slow(move |instance| {
+            let (ledger, settings) = (instance.ledger(), instance.settings());
             match work {
                 Work::Checkpoint => _ = ledger.checkpoint_if_due()?,
                 Work::Compare => settings.anchors.dispel_doubt(ledger)?,
@@ -65,7 +66,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
                     })?;
                 }
             }
-            Ok(())
+            Ok::<_, LedgerError>(())
         });
         _ = done.await;
         sleep(period).await;
@@ -75,7 +76,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
 async fn supervise(service: Arc<Service>) {
     loop {
         sleep(5 * TICK).await;
-        if let Ok(deployments) = service.quick(Kernel::deployments).await {
+        if let Ok(deployments) = service.quick(Instance::deployments).await {
             service.supervisor.keep_running(&deployments);
         }
     }

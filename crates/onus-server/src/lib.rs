@@ -1,7 +1,7 @@
-//! The HTTP API: tokens, stored domains, deployments, and the standalone engine.
+//! The HTTP API, the console, and the server of one frozen package.
 //!
 //! Every decision here is the kernel's. This crate says who may ask, how much may wait, and what an
-//! answer looks like.
+//! answer looks like. Start at the table in `routes`, and at `deciding` for the way of one request.
 
 mod access;
 mod api;
@@ -17,12 +17,13 @@ mod pace;
 mod probes;
 mod problem;
 mod routes;
+mod serve;
 mod service;
 mod standalone;
 mod supervisor;
-mod tokens;
+mod work;
 
 pub use listener::{Listener, ServeError, Tls};
-pub use service::{Limits, serve};
+pub use serve::serve;
+pub use service::Limits;
 pub use standalone::run_standalone;
-pub use tokens::{Erasure, LOCAL_ISSUER, NewToken, Role, Token, TokenRequest, Tokens};

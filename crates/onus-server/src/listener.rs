@@ -14,7 +14,8 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use onus_kernel::{FileFault, KernelError};
+use onus_files::FileFault;
+use onus_instance::InstanceError;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpStream},
@@ -56,7 +57,6 @@ pub struct Tls(Arc<ServerConfig>);
 
 /// Why a server could not start.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ServeError {
     /// The address is taken, or is not this host's.
     #[error("cannot listen on {0}: {1}")]
@@ -66,7 +66,7 @@ pub enum ServeError {
     Io(#[from] io::Error),
     /// The instance, or a model, is unusable.
     #[error(transparent)]
-    Kernel(#[from] KernelError),
+    Instance(#[from] InstanceError),
 }
 
 impl Tls {

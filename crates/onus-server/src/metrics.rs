@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::AtomicU64, time::Duration};
 
-use onus_kernel::routing::{Attempt, Money};
+use onus_records::{Attempt, Capability, Money};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -16,102 +16,63 @@ use prometheus_client::{
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Labels<3>, Counter>,
-    seconds: Family<Labels<1>, Histogram>,
+    seconds: Durations,
     decisions: Family<Labels<2>, Counter>,
     queues: Family<Labels<1>, Gauge>,
     attempts: Family<Labels<3>, Counter>,
     tokens: Family<Labels<2>, Counter>,
     dollars: Family<Labels<1>, Counter<f64, AtomicU64>>,
-    anchor_lag: Family<Labels<1>, Gauge>,
-    anchor_failing: Family<Labels<1>, Gauge>,
-    anchor_failures: Family<Labels<1>, Gauge>,
+    lag: Family<Labels<1>, Gauge>,
+    failing: Family<Labels<1>, Gauge>,
+    failures: Family<Labels<1>, Gauge>,
     held: Gauge,
     pub(crate) head: Gauge,
     pub(crate) purged: Counter,
 }
 
+#[derive(Debug)]
+struct Durations(Family<Labels<1>, Histogram>);
+
+impl Default for Durations {
+    fn default() -> Self {
+        Self(Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.0005, 2.0, 17))))
+    }
+}
+
 impl Metrics {
     pub(crate) fn new() -> Self {
-        let mut registry = Registry::with_prefix("onus");
-        let seconds: Family<_, _> =
-            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.0005, 2.0, 17)));
-        Self {
-            requests: added(&mut registry, "http_requests", "Requests answered", Family::default()),
-            seconds: added(
-                &mut registry,
-                "http_request_duration_seconds",
-                "Time to an answer's headers",
-                seconds,
-            ),
-            decisions: added(
-                &mut registry,
-                "decisions",
-                "Decisions recorded by this server",
-                Family::default(),
-            ),
-            queues: added(&mut registry, "queue_depth", "Work under way", Family::default()),
-            attempts: added(
-                &mut registry,
-                "gateway_attempts",
-                "Routes that calls came to",
-                Family::default(),
-            ),
-            tokens: added(
-                &mut registry,
-                "gateway_tokens",
-                "Tokens that providers charge for",
-                Family::default(),
-            ),
-            dollars: added(&mut registry, "gateway_cost_dollars", "What those cost", Family::default()),
-            anchor_lag: added(
-                &mut registry,
-                "anchor_lag_seconds",
-                "Age of the oldest unpublished checkpoint",
-                Family::default(),
-            ),
-            anchor_failing: added(
-                &mut registry,
-                "anchor_failing",
-                "1 if the last attempt failed",
-                Family::default(),
-            ),
-            anchor_failures: added(
-                &mut registry,
-                "anchor_failures",
-                "Failed attempts of all replicas",
-                Family::default(),
-            ),
-            held: added(
-                &mut registry,
-                "chain_held",
-                "1 if the chain is behind its anchors",
-                Gauge::default(),
-            ),
-            head: added(&mut registry, "chain_head_seq", "The last record's position", Gauge::default()),
-            purged: added(
-                &mut registry,
-                "payloads_purged",
-                "Payloads purged on this server's schedule",
-                Counter::default(),
-            ),
-            registry,
-        }
+        let mut it = Self { registry: Registry::with_prefix("onus"), ..Self::default() };
+        let registry = &mut it.registry;
+        registry.register("http_requests", "Requests answered", it.requests.clone());
+        registry.register("http_request_duration_seconds", "Time to the headers", it.seconds.0.clone());
+        registry.register("decisions", "Decisions recorded by this server", it.decisions.clone());
+        registry.register("queue_depth", "Work under way", it.queues.clone());
+        registry.register("gateway_attempts", "Routes that calls came to", it.attempts.clone());
+        registry.register("gateway_tokens", "Tokens that providers charge for", it.tokens.clone());
+        registry.register("gateway_cost_dollars", "What those cost", it.dollars.clone());
+        registry.register("anchor_lag_seconds", "Age of the oldest unpublished checkpoint", it.lag.clone());
+        registry.register("anchor_failing", "1 if the last attempt failed", it.failing.clone());
+        registry.register("anchor_failures", "Failed attempts of all replicas", it.failures.clone());
+        registry.register("chain_held", "1 if the chain is behind its anchors", it.held.clone());
+        registry.register("chain_head_seq", "The last record's position", it.head.clone());
+        registry.register("payloads_purged", "Payloads purged on this server's schedule", it.purged.clone());
+        it
     }
 
     pub(crate) fn count_request(&self, method: String, route: String, status: u16, took: Duration) {
-        self.seconds.get_or_create(&[("route", route.clone())]).observe(took.as_secs_f64());
+        self.seconds.0.get_or_create(&[("route", route.clone())]).observe(took.as_secs_f64());
         self.requests
             .get_or_create(&[("method", method), ("route", route), ("status", status.to_string())])
             .inc();
     }
 
-    pub(crate) fn count_decision(&self, (capability, outcome): &(&str, String)) {
+    pub(crate) fn count_decision(&self, (capability, outcome): &(Capability, String)) {
         self.decisions
-            .get_or_create(&[("capability", (*capability).to_owned()), ("outcome", outcome.clone())])
+            .get_or_create(&[("capability", capability.to_string()), ("outcome", outcome.clone())])
             .inc();
     }
 
@@ -123,9 +84,9 @@ impl Metrics {
         self.held.set(status.hold.is_some().into());
         for publisher in &status.publishers {
             let name = [("publisher", publisher.name.clone())];
-            self.anchor_lag.get_or_create(&name).set(publisher.lag_seconds.unwrap_or(0) as i64);
-            self.anchor_failing.get_or_create(&name).set(publisher.error.is_some().into());
-            self.anchor_failures.get_or_create(&name).set(publisher.failures as i64);
+            self.lag.get_or_create(&name).set(publisher.lag_seconds.unwrap_or(0) as i64);
+            self.failing.get_or_create(&name).set(publisher.error.is_some().into());
+            self.failures.get_or_create(&name).set(publisher.failures as i64);
         }
     }
 
@@ -155,14 +116,4 @@ impl onus_gateway::Observer for Metrics {
         }
         self.dollars.get_or_create(&[route()]).inc_by(cost.unwrap_or_default().dollars());
     }
-}
-
-fn added<M: prometheus_client::registry::Metric + Clone>(
-    registry: &mut Registry,
-    name: &str,
-    help: &str,
-    metric: M,
-) -> M {
-    registry.register(name, help, metric.clone());
-    metric
 }

@@ -12,7 +12,8 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use onus_ledger::{Masker, random_id};
+use onus_ledger::random_id;
+use onus_masking::Masker;
 use tracing::{Instrument, field};
 
 use crate::{body::BodyRead, gateway, metrics::Metrics, problem::Problem};

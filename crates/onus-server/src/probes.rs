@@ -11,10 +11,9 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use onus_kernel::Kernel;
-use onus_ledger::{LedgerError, Shelf};
+use onus_instance::Instance;
+use onus_ledger::Shelf;
 use serde::Serialize;
-use tokio::sync::Mutex;
 use utoipa::ToSchema;
 
 use crate::{problem::Problem, service::Service};
@@ -22,10 +21,6 @@ use crate::{problem::Problem, service::Service};
 /// What a readiness check writes, so that it proves a commit without adding to the chain.
 const PROBE: Shelf<String> = Shelf::new("readiness");
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// When the last check ended, and how. Checks that overlap share one commit.
-#[derive(Default)]
-pub(crate) struct Readiness(Mutex<Option<(Instant, Result<(), LedgerError>)>>);
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Status {
@@ -42,19 +37,19 @@ pub(crate) async fn health() -> Json<Status> {
 /// Whether the ledger can commit, and so whether decisions can be made
 #[utoipa::path(get, path = "/ready", tag = "operation", responses((status = OK, body = Status)))]
 pub(crate) async fn ready(State(service): State<Arc<Service>>) -> Result<Json<Status>, Problem> {
-    if service.kernel.ledger().doubt().is_some() {
+    if service.instance.ledger().doubt().is_some() {
         let cause = "the chain has not been compared with its anchors; the server's log has the cause";
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, cause));
     }
     let asked = Instant::now();
     // On its own task, so that a check that times out does not let another queue up behind it.
     let check = tokio::spawn(async move {
-        let mut last = service.readiness.0.lock().await;
+        let mut last = service.readiness.lock().await;
         if let Some((_, outcome)) = last.as_ref().filter(|(ended, _)| *ended > asked) {
             return outcome.clone();
         }
         let outcome =
-            service.kernel.ledger().amend(|books| PROBE.put(books, "", &books.now().to_string())).await;
+            service.instance.ledger().amend(|books| PROBE.put(books, "", &books.now().to_string())).await;
         last.insert((Instant::now(), outcome)).1.clone()
     });
     match tokio::time::timeout(PATIENCE, check).await {
@@ -71,12 +66,12 @@ pub(crate) async fn ready(State(service): State<Arc<Service>>) -> Result<Json<St
     responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
 pub(crate) async fn metrics(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Problem> {
     let Service { metrics, decisions, readings, exports, .. } = &*service;
-    let head = service.quick(|kernel| Ok(kernel.ledger().snapshot()?.head()?)).await?;
+    let head = service.quick(|instance| instance.ledger().snapshot()?.head()).await?;
     metrics.head.set(head.map_or(0, |head| head.seq.0 as i64));
     for (name, queue) in [("decisions", decisions), ("reader", readings), ("exports", exports)] {
         metrics.set_queue(name, queue.taken());
     }
-    metrics.set_anchors(&service.quick(Kernel::anchor_status).await?);
+    metrics.set_anchors(&service.quick(Instance::anchor_status).await?);
     metrics.set_queue("gateway", service.gateway.calls_in_flight());
     Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],

@@ -7,9 +7,15 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use onus_domain::DomainError;
+use onus_files::FileFault;
+use onus_history::HistoryError;
+use onus_instance::InstanceError;
 use onus_json::Fault;
 use onus_kernel::KernelError;
-use onus_ledger::{LedgerError, Masker};
+use onus_ledger::LedgerError;
+use onus_masking::Masker;
+use onus_routing::RoutingError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -75,33 +81,91 @@ impl IntoResponse for Problem {
     }
 }
 
+impl From<InstanceError> for Problem {
+    fn from(error: InstanceError) -> Self {
+        use InstanceError::*;
+        let status = match error {
+            Invalid(error) => return error.into(),
+            File(error) => return error.into(),
+            Domain(error) => return error.into(),
+            Routing(error) => return error.into(),
+            Kernel(error) => return error.into(),
+            History(error) => return error.into(),
+            Ledger(error) => return error.into(),
+            NotFound { .. } | NeverDecided(_) | NoToken | NoPerson => StatusCode::NOT_FOUND,
+            Conflict(_) => StatusCode::CONFLICT,
+            DomainTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        };
+        Self::new(status, error)
+    }
+}
+
 impl From<KernelError> for Problem {
     fn from(error: KernelError) -> Self {
         let status = match error {
+            KernelError::Domain(error) => return error.into(),
+            KernelError::Routing(error) => return error.into(),
             KernelError::Ledger(error) => return error.into(),
-            KernelError::NotFound(_) => StatusCode::NOT_FOUND,
-            KernelError::Conflict(_) => StatusCode::CONFLICT,
-            KernelError::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            KernelError::Deployment(_) => StatusCode::BAD_GATEWAY,
-            KernelError::Reader(_) => {
-                return Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the reader is unavailable", error);
-            }
-            KernelError::File(_) => {
-                return Self::logged(
-                    StatusCode::INTERNAL_SERVER_ERROR,
-                    "one of the server's files is unusable",
-                    error,
-                );
-            }
+            KernelError::NoPackage(_) => StatusCode::NOT_FOUND,
+            KernelError::AnswerPurged(_) => StatusCode::CONFLICT,
+            KernelError::UnusableAnswer(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self::new(status, error)
     }
 }
 
+impl From<DomainError> for Problem {
+    fn from(error: DomainError) -> Self {
+        let status = match error {
+            DomainError::File(error) => return error.into(),
+            DomainError::Model(_) | DomainError::Check(onus_claims::CheckError::Reader(_)) => {
+                return Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the reader is unavailable", error);
+            }
+            DomainError::TooLarge { .. } | DomainError::Check(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            DomainError::UnknownEntity(_) => StatusCode::NOT_FOUND,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<RoutingError> for Problem {
+    fn from(error: RoutingError) -> Self {
+        let status = match error {
+            RoutingError::UnknownProfile { .. } => StatusCode::NOT_FOUND,
+            RoutingError::RequirementsTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<HistoryError> for Problem {
+    fn from(error: HistoryError) -> Self {
+        let status = match error {
+            HistoryError::Ledger(error) => return error.into(),
+            HistoryError::File(error) => return error.into(),
+            HistoryError::NotARanking(_) | HistoryError::NotACall(_) => StatusCode::NOT_FOUND,
+            HistoryError::InputPurged(_) => StatusCode::CONFLICT,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<FileFault> for Problem {
+    fn from(error: FileFault) -> Self {
+        Self::logged(StatusCode::INTERNAL_SERVER_ERROR, "one of the server's files is unusable", error)
+    }
+}
+
 impl From<LedgerError> for Problem {
     fn from(error: LedgerError) -> Self {
-        Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the ledger is unavailable", error)
+        match error {
+            LedgerError::Unrecordable(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
+            _ => Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the ledger is unavailable", error),
+        }
     }
 }
 
@@ -113,7 +177,7 @@ impl From<tokio::task::JoinError> for Problem {
 
 impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
-        KernelError::from(fault).into()
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, fault)
     }
 }
 

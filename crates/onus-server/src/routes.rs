@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use axum::{Extension, Router, body::Bytes, middleware::from_fn_with_state};
-use onus_kernel::MAX_DOMAIN_BYTES;
+use axum::{Extension, Router, middleware::from_fn_with_state};
+use onus_domain::MAX_DOMAIN_BYTES;
 use utoipa::{
     OpenApi,
     openapi::{
@@ -19,7 +19,10 @@ use utoipa_axum::{
 };
 
 use crate::{
-    access::{Access, Access::*, authorize},
+    access::{
+        Access::{self, *},
+        authorize,
+    },
     api::{
         backtest, chain, decisions, deployments, domains, evidence, insight, packages, tokens, trials, upkeep,
     },
@@ -114,10 +117,6 @@ fn table(limits: BodyLimits) -> Vec<(Access, Route)> {
 #[openapi(info(title = "Onus"), components(schemas(Problem)))]
 struct Document;
 
-/// The OpenAPI document, as it is served.
-#[derive(Clone)]
-pub(crate) struct Served(pub(crate) Bytes);
-
 pub(crate) fn router(service: &Arc<Service>) -> Router {
     let mut document = Document::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
@@ -135,7 +134,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
     let (router, document) = router.split_for_parts();
     router
         .merge(console::router())
-        .layer(Extension(Served(serde_json::json!(document).to_string().into())))
+        .layer(Extension(evidence::Served(serde_json::json!(document).to_string().into())))
         .layer(Extension(service.limits.body()))
         .layer(from_fn_with_state(Arc::clone(&service.metrics), observe))
         .with_state(Arc::clone(service))

@@ -1,32 +1,32 @@
 //! What every request shares, and where its blocking work runs.
 
 use std::{
-    num::{NonZeroU32, NonZeroUsize},
+    num::NonZeroU32,
     sync::Arc,
-    thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
+use onus_domain::Domain;
 use onus_gateway::Gateway;
-use onus_kernel::{Counter, Domain, Kernel, KernelError};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::{Mutex, OnceCell, OwnedSemaphorePermit, Semaphore},
-};
+use onus_history::Counter;
+use onus_instance::{Instance, Token};
+use onus_ledger::LedgerError;
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use crate::{
-    Listener, ServeError, body::BodyLimits, gateway, housekeeping, metrics::Metrics, pace::Paces,
-    probes::Readiness, problem::Problem, routes, supervisor::Supervisor,
+    body::BodyLimits,
+    metrics::Metrics,
+    pace::Paces,
+    problem::Problem,
+    supervisor::Supervisor,
+    work::{Queue, blocking},
 };
 
-/// Each export holds a thread and a snapshot for as long as its client reads.
-const EXPORTS: usize = 4;
-/// Each backtest keeps a core busy.
-const BACKTESTS: usize = 2;
+/// A decision records its text, so each time this much of its body counts as another write.
+const BYTES_A_WRITE: usize = 16 << 10;
 
 /// What a client can ask of a server.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Limits {
     /// The largest body, other than an upload of a domain's files. A larger one gets 413.
     pub body_bytes: usize,
@@ -62,7 +62,7 @@ impl Limits {
 }
 
 pub(crate) struct Service {
-    pub(crate) kernel: Arc<Kernel>,
+    pub(crate) instance: Arc<Instance>,
     /// Decides requests that bring their own sources and name no domain. The default reader is loaded for the
     /// first of them, so that a server that gets none never fetches it.
     pub(crate) sourceless: OnceCell<Arc<Domain>>,
@@ -70,7 +70,8 @@ pub(crate) struct Service {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) supervisor: Supervisor,
-    pub(crate) readiness: Readiness,
+    /// When the last check of readiness ended, and how. Checks that overlap share one commit.
+    pub(crate) readiness: Mutex<Option<(Instant, Result<(), LedgerError>)>>,
     pub(crate) paces: Paces,
     pub(crate) counter: Arc<Mutex<Counter>>,
     pub(crate) decisions: Queue,
@@ -78,92 +79,43 @@ pub(crate) struct Service {
     pub(crate) exports: Queue,
     pub(crate) backtests: Queue,
     /// More threads than this would only contend for the cores and for database connections.
-    workers: Arc<Semaphore>,
-}
-
-/// Room for a bounded number of one kind of work.
-pub(crate) struct Queue {
-    what: &'static str,
-    depth: usize,
-    room: Arc<Semaphore>,
-}
-
-/// Serves the API until SIGTERM or SIGINT, then finishes the requests that are under way.
-///
-/// `reader` is the model for requests that bring their own sources and name no domain.
-pub async fn serve(
-    kernel: Kernel,
-    reader: Option<&str>,
-    listener: Listener,
-    limits: Limits,
-) -> Result<(), ServeError> {
-    let named =
-        reader.map(|_| tokio::task::block_in_place(|| kernel.domain(None, reader, &()))).transpose()?;
-    let sourceless = OnceCell::new_with(named.map(Arc::new));
-    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let (kernel, metrics) = (Arc::new(kernel), Arc::new(Metrics::new()));
-    let service = Arc::new(Service {
-        gateway: Arc::new(Gateway::new(Arc::clone(&kernel), Arc::clone(&metrics) as _)?),
-        kernel,
-        sourceless,
-        limits,
-        metrics,
-        supervisor: Supervisor::default(),
-        readiness: Readiness::default(),
-        paces: Paces::default(),
-        counter: Arc::default(),
-        decisions: Queue::new("decisions", limits.queue_depth),
-        readings: Queue::new("decisions that use a reader", limits.reader_queue_depth),
-        exports: Queue::new("exports", EXPORTS),
-        backtests: Queue::new("backtests", BACKTESTS),
-        workers: Arc::new(Semaphore::new(4 * cores)),
-    });
-    let _housekeeping = housekeeping::start(&service)?;
-    let reloading = tokio::spawn(gateway::reload_on(signal(SignalKind::hangup())?, Arc::clone(&service)));
-    let served = listener.serve(routes::router(&service), limits.client_time).await;
-    // A call whose connection has closed has still to record its outcome.
-    _ = tokio::time::timeout(Duration::from_secs(3), service.gateway.drained()).await;
-    reloading.abort();
-    served
+    pub(crate) workers: Arc<Semaphore>,
 }
 
 impl Service {
+    /// Counts a request that writes. A token's own limit holds across replicas, and the gateway counts its own calls.
+    pub(crate) async fn count_write(&self, token: &Token, is_gateway: bool) -> Result<(), Problem> {
+        self.paces.count(token, self.limits.writes_per_minute, 1)?;
+        let Some(limit) = token.grant.calls_per_minute.filter(|_| !is_gateway) else { return Ok(()) };
+        let account = token.id.clone();
+        let counted =
+            self.instance.ledger().amend(move |books| onus_gateway::count_call(books, &account, limit));
+        counted.await?.map_err(Problem::too_fast)
+    }
+
+    /// Counts a body that will be recorded.
+    pub(crate) fn count_bytes(&self, token: &Token, bytes: usize) -> Result<(), Problem> {
+        match u32::try_from(bytes / BYTES_A_WRITE).unwrap_or(u32::MAX) {
+            0 => Ok(()),
+            writes => self.paces.count(token, self.limits.writes_per_minute, writes),
+        }
+    }
+
     /// Runs `work` that waits for nothing but the CPU and a read of the database.
-    pub(crate) async fn quick<T: Send + 'static>(
+    pub(crate) async fn quick<T: Send + 'static, E: Into<Problem>>(
         &self,
-        work: impl FnOnce(&Kernel) -> Result<T, KernelError> + Send + 'static,
+        work: impl FnOnce(&Instance) -> Result<T, E> + Send + 'static,
     ) -> Result<T, Problem> {
         let worker = Arc::clone(&self.workers).acquire_owned().await;
-        self.slow(move |kernel| (work(kernel), drop(worker)).0).await
+        self.slow(move |instance| (work(instance), drop(worker)).0).await
     }
 
     /// Runs `work` that may wait for a commit, a model or a client, on a thread of its own.
-    pub(crate) async fn slow<T: Send + 'static>(
+    pub(crate) async fn slow<T: Send + 'static, E: Into<Problem>>(
         &self,
-        work: impl FnOnce(&Kernel) -> Result<T, KernelError> + Send + 'static,
+        work: impl FnOnce(&Instance) -> Result<T, E> + Send + 'static,
     ) -> Result<T, Problem> {
-        let kernel = Arc::clone(&self.kernel);
-        blocking(move || work(&kernel)).await
-    }
-}
-
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, KernelError> + Send + 'static,
-) -> Result<T, Problem> {
-    Ok(tokio::task::spawn_blocking(work).await??)
-}
-
-impl Queue {
-    pub(crate) fn new(what: &'static str, depth: usize) -> Self {
-        Self { what, depth, room: Arc::new(Semaphore::new(depth)) }
-    }
-
-    /// A place, which is held until it is dropped, or 503.
-    pub(crate) fn enter(&self) -> Result<OwnedSemaphorePermit, Problem> {
-        Arc::clone(&self.room).try_acquire_owned().map_err(|_| Problem::busy(self.what))
-    }
-
-    pub(crate) fn taken(&self) -> usize {
-        self.depth - self.room.available_permits()
+        let instance = Arc::clone(&self.instance);
+        blocking(move || work(&instance)).await
     }
 }

@@ -8,7 +8,7 @@ use axum::{
     middleware::from_fn_with_state,
     routing::{get, post},
 };
-use onus_kernel::{Action, Standalone, Submission};
+use onus_domain::{Action, Standalone, Submission};
 use serde_json::{Value, json};
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     metrics::Metrics,
     observe::observe,
     problem::Problem,
-    service::{Queue, blocking},
+    work::{Queue, blocking},
 };
 
 struct Engine {
@@ -32,7 +32,7 @@ pub async fn run_standalone(
     listener: Listener,
     limits: Limits,
 ) -> Result<(), ServeError> {
-    let identity = Json(package.identity()?);
+    let identity = Json(package.identity().map_err(onus_instance::InstanceError::from)?);
     let health = Json(json!({"status": "ok", "substrate_identity": package.domain().substrate_identity()}));
     let depth = if package.domain().has_reader() { limits.reader_queue_depth } else { limits.queue_depth };
     let router = Router::new()

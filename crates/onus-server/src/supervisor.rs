@@ -15,8 +15,8 @@ use axum::{
 use backon::{ConstantBuilder, Retryable};
 use http_body_util::{BodyExt, Limited};
 use onus_http::HttpError;
-use onus_kernel::{Deployed, Deployment, FrozenPackage};
-use onus_ledger::MAX_LINE_BYTES;
+use onus_instance::{Deployed, FrozenPackage};
+use onus_records::{Deployment, MAX_LINE_BYTES};
 use reqwest::Client;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -24,10 +24,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{
-    problem::Problem,
-    service::{Service, blocking},
-};
+use crate::{problem::Problem, work::blocking};
 
 /// How long a child has to load its package, and a deployment with a reader to answer.
 const WITH_A_MODEL: Duration = Duration::from_secs(300);
@@ -53,18 +50,11 @@ pub(crate) struct Running {
     url: String,
 }
 
-impl Service {
-    /// The deployment with this id or name.
-    pub(crate) async fn supervised(&self, reference: String) -> Result<Arc<Supervised>, Problem> {
-        let deployment = self.quick(move |kernel| kernel.deployment(&reference)).await?;
-        if let Some(known) = self.supervisor.deployments().get(&deployment.id) {
-            return Ok(Arc::clone(known));
-        }
-        Ok(self.supervisor.adopt(self.quick(|kernel| kernel.deployed(deployment)).await?, None))
-    }
-}
-
 impl Supervisor {
+    pub(crate) fn known(&self, id: u64) -> Option<Arc<Supervised>> {
+        self.deployments().get(&id).cloned()
+    }
+
     /// Looks after `deployed` from now on, unless it does already.
     pub(crate) fn adopt(&self, deployed: Arc<Deployed>, child: Option<Running>) -> Arc<Supervised> {
         let id = deployed.deployment.id;
@@ -94,7 +84,7 @@ impl Supervisor {
 
     /// The process of a deployment's child, if one is running.
     pub(crate) fn pid(&self, id: u64) -> Option<u32> {
-        let supervised = Arc::clone(self.deployments().get(&id)?);
+        let supervised = self.known(id)?;
         supervised.child.try_lock().ok()?.as_mut().and_then(Running::pid)
     }
 

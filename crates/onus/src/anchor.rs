@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use onus_anchors::Status;
-use onus_kernel::{Settings, create_folder};
+use onus_files::create_folder;
 use serde_json::json;
 
 use crate::{
-    instance::{Instance, local_caller},
+    location::{Location, local_caller},
     output::{Reply, note, record_line},
     stamps::Stamps,
     table::table,
@@ -62,9 +62,9 @@ pub(crate) enum Command {
 }
 
 impl Checkpoint {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open_existing()?;
-        let (ledger, anchors) = (kernel.ledger(), &kernel.settings().anchors);
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = location.open_existing()?;
+        let (ledger, anchors) = (instance.ledger(), &instance.settings().anchors);
         // A publisher that does not answer here is reported below.
         anchors.guard(ledger)?;
         let record = if self.if_due { ledger.checkpoint_if_due()? } else { ledger.checkpoint()? };
@@ -79,20 +79,20 @@ impl Checkpoint {
 }
 
 impl Command {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         match self {
-            Self::Status => status(instance),
-            Self::AcceptFork { reason } => accept_fork(instance, &reason),
+            Self::Status => status(location),
+            Self::AcceptFork { reason } => accept_fork(location, &reason),
             Self::GoOn { reason } => {
-                let kernel = instance.open_existing()?;
-                let Settings { anchors, masker, .. } = kernel.settings();
-                let record = anchors.go_on(kernel.ledger(), local_caller(&kernel)?, masker.text(&reason))?;
+                let instance = location.open_existing()?;
+                let record = instance.go_on(local_caller(&instance)?, &reason)?;
                 Reply::new(&json!({"record": record}), format!("The chain goes on.\n{}", record_line(record)))
             }
             Self::Fetch { publisher, out, instance_id } => {
-                let anchors = instance.settings()?.anchors;
-                let fetched =
-                    create_folder(&out, |draft| Ok(anchors.fetch(&publisher, &instance_id, draft)?))?;
+                let anchors = location.settings()?.anchors;
+                let fetched = create_folder(&out, |draft| {
+                    anyhow::Ok(anchors.fetch(&publisher, &instance_id, draft)?)
+                })?;
                 for file in &fetched.not_anchors {
                     note(format_args!("warning: left out {file:?}, or a version of it, as no anchor"));
                 }
@@ -105,9 +105,9 @@ impl Command {
     }
 }
 
-fn status(instance: &Instance) -> Result<Reply> {
-    let kernel = instance.open_existing()?;
-    let (ledger, anchors) = (kernel.ledger(), &kernel.settings().anchors);
+fn status(location: &Location) -> Result<Reply> {
+    let instance = location.open_existing()?;
+    let (ledger, anchors) = (instance.ledger(), &instance.settings().anchors);
     anchors.guard(ledger)?;
     let status = anchors.status(ledger)?;
     let human = if status.publishers.is_empty() {
@@ -118,11 +118,10 @@ fn status(instance: &Instance) -> Result<Reply> {
     Ok(Reply::new(&status, human)?.passed(note_faults(&status)))
 }
 
-fn accept_fork(instance: &Instance, reason: &str) -> Result<Reply> {
-    let kernel = instance.open_existing()?;
-    let (ledger, settings) = (kernel.ledger(), kernel.settings());
-    settings.anchors.guard(ledger)?;
-    let fork = settings.anchors.accept_fork(ledger, local_caller(&kernel)?, settings.masker.text(reason))?;
+fn accept_fork(location: &Location, reason: &str) -> Result<Reply> {
+    let instance = location.open_existing()?;
+    instance.settings().anchors.guard(instance.ledger())?;
+    let fork = instance.accept_fork(local_caller(&instance)?, reason)?;
     let (folder, record) = (&fork.folder, record_line(fork.record));
     Reply::new(
         &fork,

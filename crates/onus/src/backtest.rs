@@ -4,17 +4,19 @@ use std::{fmt::Write, path::PathBuf, str::FromStr};
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args};
-use onus_kernel::{
-    Backtest, Candidate, Document, FileFault, Hindrance, NotRun, PolicyChoice, Settings, Share, Side,
-    read_text, routing::Money,
-};
+use onus_domain::read_policy;
+use onus_files::{Bar, Document, FileFault, read_text};
+use onus_history::{Backtest, Hindrance, NotRun, Share, Side};
+use onus_instance::Instance;
+use onus_records::Money;
+use onus_routing::PolicyChoice;
 use onus_rules::Disposition;
 use serde::Serialize;
 
 use crate::{
     export::Stretch,
-    instance::Instance,
-    output::{Bar, Reply, note},
+    location::Location,
+    output::{Reply, note},
     policy::is_domain_policy,
     route::read_term,
     table::table,
@@ -67,10 +69,8 @@ struct Judged<'r> {
 }
 
 impl Command {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open_existing()?;
-        let candidate = self.candidate(kernel.settings())?;
-        let report = kernel.backtest(candidate, &self.stretch.selection(), &Bar::new())?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let report = self.backtest(&location.open_existing()?)?;
         report.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
 
         let objections = self.objections(&report);
@@ -83,10 +83,16 @@ impl Command {
         Ok(Reply::new(&judged, format!("{}\n{last_line}", describe(&report)))?.deciding(outcome))
     }
 
-    fn candidate(&self, settings: &Settings) -> Result<Candidate> {
-        let replacing = self.replacing.clone();
+    fn backtest(&self, instance: &Instance) -> Result<Backtest> {
+        let (replacing, settings) = (self.replacing.clone(), instance.settings());
+        let (selection, bar) = (&self.stretch.selection(), &Bar::default());
         if let Some(name) = &self.profile {
-            return Ok(Candidate::Routing { policy: PolicyChoice::Profile(name.clone()), replacing });
+            return Ok(instance.backtest_routing(
+                PolicyChoice::Profile(name.clone()),
+                replacing,
+                selection,
+                bar,
+            )?);
         }
         let folder = self.domain.as_deref().filter(|folder| folder.is_dir());
         let domain = match folder {
@@ -97,7 +103,7 @@ impl Command {
         };
         let domain = domain.map(|name| name.to_string_lossy().into_owned());
         let Some(file) = self.policy.clone().or(folder.map(|folder| folder.join("policy.json"))) else {
-            return Ok(Candidate::Domain { policy: None, domain });
+            return Ok(instance.backtest_policy(None, domain, selection, bar)?);
         };
         let text = read_text(&file, Document::MAX_BYTES)?;
         if is_domain_policy(&text) || domain.is_some() {
@@ -106,10 +112,10 @@ impl Command {
                 "--replacing is for a term, and {} is a domain policy",
                 file.display()
             );
-            let policy = Document::json(&file, text)?.policy(&settings.masker)?;
-            return Ok(Candidate::Domain { policy: Some(policy.document().clone()), domain });
+            let policy = read_policy(&Document::json(&file, text)?, &settings.masker)?;
+            return Ok(instance.backtest_policy(Some(policy.document().clone()), domain, selection, bar)?);
         }
-        Ok(Candidate::Routing { policy: read_term(&file, text, settings)?, replacing })
+        Ok(instance.backtest_routing(read_term(&file, text, settings)?, replacing, selection, bar)?)
     }
 
     fn objections(&self, report: &Backtest) -> Vec<String> {

@@ -1,25 +1,32 @@
 //! `onus evaluate --batch`.
 
 use anyhow::{Result, anyhow};
+use onus_domain::{Domain, Submission};
+use onus_files::{Bar, Progress};
+use onus_instance::Instance;
 use onus_json::Node;
-use onus_kernel::{Domain, Kernel, Prepared, Progress, Submission};
+use onus_kernel::{Ask, Prepared};
 use rayon::prelude::*;
 use serde_json::json;
 
 use crate::{
-    instance::local_caller,
     lines::{Line, answer_lines},
-    output::{Bar, Reply, masked, note},
+    location::local_caller,
+    output::{Reply, masked, note},
 };
 
 /// A line that cannot be evaluated is answered with `{error, line}` and fails the batch at its end. A
 /// ledger that cannot commit stops it at once.
-pub(crate) fn run(kernel: &Kernel, domain: &Domain) -> Result<Reply> {
-    let (caller, progress) = (local_caller(kernel)?, Bar::counting("lines evaluated"));
+pub(crate) fn run(instance: &Instance, domain: &Domain) -> Result<Reply> {
+    let (caller, progress) = (local_caller(instance)?, Bar::counting("lines evaluated"));
     let prepare = |text: String| -> Result<_> {
         let request =
             onus_json::parse(&text).map_err(|error| anyhow!("column {}: {}", error.column, error.cause))?;
-        Ok(kernel.evaluate(caller, domain, &Submission::read(&Node::root(&request))?)?)
+        Ok(instance.kernel().adjudicate(
+            caller,
+            domain,
+            &Ask::Evaluate(Submission::read(&Node::root(&request))?),
+        )?)
     };
     let mut all_answered = true;
     answer_lines(|lines| {
@@ -31,7 +38,7 @@ pub(crate) fn run(kernel: &Kernel, domain: &Domain) -> Result<Reply> {
         let mut answers = Vec::new();
         for (number, pending) in pending {
             answers.push(match pending {
-                Ok(pending) => pending.wait()?.text.clone(),
+                Ok(pending) => pending.wait()?.package.text.clone(),
                 Err(error) => {
                     all_answered = false;
                     note(format_args!("error: line {number}: {error}"));

@@ -4,14 +4,15 @@ use std::{fmt::Write, path::Path};
 
 use anyhow::{Result, ensure};
 use onus_claims::{DEFAULT_THRESHOLD, FULL_SUPPORT};
+use onus_domain::{Domain, MAX_DOMAIN_BYTES, Submission};
+use onus_files::{Bar, FileFault, Progress, read_text};
 use onus_json::{Fault, Node};
-use onus_kernel::{Domain, FileFault, MAX_DOMAIN_BYTES, Progress, Submission, read_text};
-use onus_ledger::Masker;
+use onus_masking::Masker;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::output::{Bar, Reply, note};
+use crate::output::{Reply, note};
 
 const STEP: usize = 50;
 const BAR_WIDTH: usize = 20;
@@ -89,7 +90,7 @@ fn weigh(domain: &Domain, masker: &Masker, file: &Path) -> Result<Supports> {
     };
     let answers = lines.map(read).collect::<Result<Vec<_>, _>>()?;
 
-    let progress = Bar::new();
+    let progress = Bar::default();
     progress.begin("checking", answers.len() as u64);
     let weighed = answers.par_iter().map(|(number, (answer, is_faithful))| {
         let support = domain.weakest_support(answer, masker).map_err(|it| fault(*number, it.to_string()))?;

@@ -1,15 +1,17 @@
 //! The commands that start, read and rekey an instance's chain.
 
-use std::{num::NonZeroUsize, ops::ControlFlow, str::FromStr};
+use std::{num::NonZeroUsize, str::FromStr};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
-use onus_kernel::{Kernel, PackageId, RecordSummary};
-use onus_ledger::{Query, Seq};
+use onus_history::{RecordSummary, saved_digests};
+use onus_instance::Instance;
+use onus_ledger::Query;
+use onus_records::{PackageId, Seq};
 use serde_json::{Value, json};
 
 use crate::{
-    instance::Instance,
+    location::Location,
     output::{Reply, record_line},
     saved::SavedBodies,
     table::table,
@@ -64,10 +66,10 @@ pub(crate) enum KeyCommand {
 }
 
 impl Init {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = Kernel::open(instance.settings()?, self.instance_id.as_deref())?;
-        kernel.settings().write_example()?;
-        let (id, folder) = (kernel.ledger().instance_id(), instance.folder().display());
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = Instance::open(location.settings()?, self.instance_id.as_deref())?;
+        instance.settings().write_example()?;
+        let (id, folder) = (instance.ledger().instance_id(), location.folder().display());
         Reply::new(
             &json!({"instance_id": id, "dir": folder.to_string()}),
             format!(
@@ -78,15 +80,16 @@ impl Init {
 }
 
 impl Log {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let mut query = Query::default();
-        (query.kind, query.from, query.newest_first) = (self.kind, self.from.map(Seq), self.from.is_none());
-        let mut records = Vec::new();
-        instance.open_existing()?.ledger().snapshot()?.scan(&query, &mut |record| {
-            records.push(RecordSummary::of(&record));
-            if records.len() < self.limit.get() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        let mut records = records.into_iter().collect::<Result<Vec<_>, _>>()?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let query = Query {
+            kind: self.kind,
+            from: self.from.map(Seq),
+            newest_first: self.from.is_none(),
+            ..Query::default()
+        };
+        let instance = location.open_existing()?;
+        let mut records =
+            onus_history::page(&*instance.ledger().snapshot()?, &[query], self.limit.get())?.records;
         records.sort_by_key(|record| record.seq);
         let rows =
             records.iter().map(|RecordSummary { seq, ts, kind, capability, decision, about, .. }| {
@@ -104,18 +107,18 @@ impl Log {
 }
 
 impl Show {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open_existing()?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = location.open_existing()?;
         let text = match self.what {
             Shown::Record(seq) if self.saved.is_given() => {
-                return self.saved.check(kernel.saved_digests(seq)?);
+                return self.saved.check(saved_digests(&*instance.ledger().snapshot()?, seq)?);
             }
             Shown::Package(_) if self.saved.is_given() => {
                 bail!("--request and --reply need a record's number")
             }
-            Shown::Package(id) => kernel.package(id)?.text,
+            Shown::Package(id) => instance.kernel().package(id)?.text,
             Shown::Record(seq) => {
-                let record = kernel.ledger().snapshot()?.record(seq)?;
+                let record = instance.ledger().snapshot()?.record(seq)?;
                 record.with_context(|| format!("there is no record {seq}"))?.line()
             }
         };
@@ -137,10 +140,10 @@ impl FromStr for Shown {
 }
 
 impl KeyCommand {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self::Rotate = self;
-        let rotation = instance.open_existing()?.ledger().rotate_key()?;
-        let (old, new, folder) = (&rotation.old_key_id, &rotation.new_key_id, instance.folder().display());
+        let rotation = location.open_existing()?.ledger().rotate_key()?;
+        let (old, new, folder) = (&rotation.old_key_id, &rotation.new_key_id, location.folder().display());
         let record = record_line(rotation.record);
         Reply::new(
             &rotation,

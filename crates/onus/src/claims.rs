@@ -7,15 +7,17 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use onus_kernel::{
-    Action, Ask, Domain, Expectation, InlineSource, Kernel, MAX_TEXT_BYTES, PackageId, Submission, read_text,
-};
+use onus_domain::{Action, Domain, InlineSource, MAX_TEXT_BYTES, Submission, read_expectations};
+use onus_files::{Bar, read_text};
+use onus_instance::Instance;
+use onus_kernel::{Adjudicated, Ask, Recorded};
+use onus_records::PackageId;
 
 use crate::{
     batch,
     explanation::reply,
-    instance::{Instance, find_domain, local_caller},
-    output::{Bar, Reply, warn},
+    location::{Location, find_domain, local_caller},
+    output::{Reply, warn},
 };
 
 /// Decide whether an action may go ahead, on the evidence of a text
@@ -90,54 +92,49 @@ struct Against {
 }
 
 impl Decide {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let reads_input = |argument: Option<&str>| matches!(argument, Some("-" | "@-"));
         ensure!(
             self.text != "-" || !reads_input(self.facts.as_deref()),
             "only one of the text and --facts can be -"
         );
         let submission = self.against.submission(self.text)?;
-        let mut action = Action::new(self.action);
-        action.actor = self.actor;
-        action.facts_input = self.facts.map(read_facts).transpose().context("--facts")?;
+        let facts_input = self.facts.map(read_facts).transpose().context("--facts")?;
+        let action = Action { name: self.action, actor: self.actor, facts_input, ..Action::default() };
 
-        let kernel = instance.open()?;
-        let domain = self.against.load(&kernel, submission.sources.is_some())?;
-        let answer = kernel
-            .adjudicate(local_caller(&kernel)?, &domain, Ask::Decide(&submission, &action))?
-            .commit()?;
+        let instance = location.open()?;
+        let domain = self.against.load(&instance, submission.sources.is_some())?;
+        let answer = answer(&instance, &domain, Ask::Decide(submission, action))?;
         Ok(reply(&answer)?.deciding(answer.decision()))
     }
 }
 
 impl Evaluate {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Some(text) = self.text else {
-            let kernel = instance.open()?;
-            return batch::run(&kernel, &*self.against.load(&kernel, true)?);
+            let instance = location.open()?;
+            return batch::run(&instance, &*self.against.load(&instance, true)?);
         };
         let mut submission = self.against.submission(text)?;
         if let Some(file) = &self.expectations {
-            submission.expectations = Expectation::read_lines(file, &read_text(file, MAX_TEXT_BYTES)?)?;
+            submission.expectations = read_expectations(file, &read_text(file, MAX_TEXT_BYTES)?)?;
         }
-        let kernel = instance.open()?;
-        let domain = self.against.load(&kernel, submission.sources.is_some())?;
-        let answer =
-            kernel.adjudicate(local_caller(&kernel)?, &domain, Ask::Evaluate(&submission))?.commit()?;
+        let instance = location.open()?;
+        let domain = self.against.load(&instance, submission.sources.is_some())?;
+        let answer = answer(&instance, &domain, Ask::Evaluate(submission))?;
         Ok(reply(&answer)?.deciding(answer.decision()))
     }
 }
 
 impl Replay {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open_existing()?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = location.open_existing()?;
         let domain = match &self.domain {
-            Some(folder) => find_domain(&kernel, Some(folder), self.reader.as_deref())?,
-            None => kernel.domain_of(self.package_id, &Bar::new())?,
+            Some(folder) => find_domain(&instance, Some(folder), self.reader.as_deref())?,
+            None => instance.domain_of(self.package_id, &Bar::default())?,
         };
         warn(domain.warnings(), false);
-        let answer =
-            kernel.adjudicate(local_caller(&kernel)?, &domain, Ask::Replay(self.package_id))?.commit()?;
+        let answer = answer(&instance, &domain, Ask::Replay(self.package_id))?;
         Ok(reply(&answer)?
             .passed(answer.package.evaluation.replay.as_ref().is_some_and(|replay| replay.identical)))
     }
@@ -147,19 +144,16 @@ impl Against {
     fn submission(&self, text: String) -> Result<Submission> {
         let from_input = self.source.iter().filter(|file| **file == *"-").count() + usize::from(text == "-");
         ensure!(from_input < 2, "only one of the text and the sources can be -");
-        let mut submission =
-            Submission::new(if text == "-" { read_text(Path::new("-"), MAX_TEXT_BYTES)? } else { text });
-        submission.question.clone_from(&self.question);
-        if !self.source.is_empty() {
-            let sources = self.source.iter().map(|file| InlineSource::read(file));
-            submission.sources = Some(sources.collect::<Result<_, _>>()?);
-        }
-        Ok(submission)
+        let text = if text == "-" { read_text(Path::new("-"), MAX_TEXT_BYTES)? } else { text };
+        let sources =
+            self.source.iter().map(|file| InlineSource::read(file)).collect::<Result<Vec<_>, _>>()?;
+        let sources = Some(sources).filter(|sources| !sources.is_empty());
+        Ok(Submission { text, question: self.question.clone(), sources, expectations: Vec::new() })
     }
 
-    fn load(&self, kernel: &Kernel, may_bring_sources: bool) -> Result<Arc<Domain>> {
+    fn load(&self, instance: &Instance, may_bring_sources: bool) -> Result<Arc<Domain>> {
         let folder = self.domain.as_deref().or((!may_bring_sources).then_some(Path::new(".")));
-        let domain = find_domain(kernel, folder, self.reader.as_deref());
+        let domain = find_domain(instance, folder, self.reader.as_deref());
         let domain = match (&self.domain, folder) {
             (None, Some(_)) => {
                 domain.context("no --domain or --source was given, so the current folder was tried")?
@@ -169,6 +163,10 @@ impl Against {
         warn(domain.warnings(), false);
         Ok(domain)
     }
+}
+
+fn answer(instance: &Instance, domain: &Domain, ask: Ask) -> Result<Recorded<Adjudicated>> {
+    Ok(instance.kernel().adjudicate(local_caller(instance)?, domain, &ask)?.commit()?)
 }
 
 fn read_facts(argument: String) -> Result<serde_json::Value> {

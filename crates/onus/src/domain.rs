@@ -7,13 +7,15 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use onus_kernel::{Domain, FileFault, Kernel, Loader, create_folder};
+use onus_domain::Domain;
+use onus_files::{Bar, FileFault, create_folder};
+use onus_instance::Instance;
 use serde_json::json;
 
 use crate::{
     calibration,
-    instance::{Instance, find_domain, local_caller},
-    output::{Bar, Reply, note, warn},
+    location::{Location, find_domain, local_caller},
+    output::{Reply, note, warn},
     table::table,
 };
 
@@ -106,22 +108,21 @@ pub(crate) struct Folder {
 }
 
 impl Command {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         match self {
             Self::New { name } => write_starter(&name),
-            Self::Build(folder) => describe_build(&folder.load(instance, true)?),
-            Self::Facts { folder, entity } => list_facts(&folder.load(instance, false)?, entity.as_deref()),
-            Self::Put { name, folder } => put(&instance.open()?, &name, &folder),
-            Self::List => list_stored(&instance.open_existing()?),
+            Self::Build(folder) => describe_build(&folder.load(location, true)?),
+            Self::Facts { folder, entity } => list_facts(&folder.load(location, false)?, entity.as_deref()),
+            Self::Put { name, folder } => put(&location.open()?, &name, &folder),
+            Self::List => list_stored(&location.open_existing()?),
             Self::Calibrate { domain, answers, hold, reader } => {
-                let settings = instance.settings()?;
-                let domain =
-                    Loader::new(&settings).load(domain.as_deref(), reader.as_deref(), &Bar::new())?;
+                let settings = location.settings()?;
+                let domain = settings.loader().load(domain.as_deref(), reader.as_deref(), &Bar::default())?;
                 warn(domain.warnings(), false);
                 calibration::run(&domain, &settings.masker, &answers, hold)
             }
             Self::Test(folder) => {
-                let summary = folder.load(instance, false)?.test(&Bar::new())?;
+                let summary = folder.load(location, false)?.test(&Bar::default())?;
                 let curriculum = folder.domain.join("curriculum.jsonl");
                 let summary =
                     summary.with_context(|| format!("{}: there is nothing to test", curriculum.display()))?;
@@ -132,12 +133,12 @@ impl Command {
 }
 
 impl Freeze {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open()?;
-        let domain = find_domain(&kernel, Some(&self.folder.domain), self.folder.reader.as_deref())?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = location.open()?;
+        let domain = find_domain(&instance, Some(&self.folder.domain), self.folder.reader.as_deref())?;
         warn(domain.warnings(), true);
         let (codename, out) = (self.codename.as_deref(), self.out.as_deref());
-        let frozen = kernel.freeze(local_caller(&kernel)?, &domain, codename, out, &Bar::new())?;
+        let frozen = instance.freeze(local_caller(&instance)?, &domain, codename, out, &Bar::default())?;
         let (package, identity) = (frozen.package.display(), frozen.substrate_identity);
         Reply::new(
             &frozen,
@@ -150,9 +151,9 @@ impl Freeze {
 }
 
 impl Folder {
-    fn load(&self, instance: &Instance, warn_of_all: bool) -> Result<Domain> {
-        let loader = Loader::new(&instance.settings()?);
-        let domain = loader.load(Some(&self.domain), self.reader.as_deref(), &Bar::new())?;
+    fn load(&self, location: &Location, warn_of_all: bool) -> Result<Domain> {
+        let loader = location.settings()?.loader();
+        let domain = loader.load(Some(&self.domain), self.reader.as_deref(), &Bar::default())?;
         warn(domain.warnings(), warn_of_all);
         Ok(domain)
     }
@@ -164,7 +165,7 @@ fn write_starter(folder: &Path) -> Result<Reply> {
             let path = draft.join(name);
             path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
         };
-        Ok(STARTER.into_iter().try_for_each(write).map_err(FileFault::of(folder))?)
+        STARTER.into_iter().try_for_each(write).map_err(FileFault::of(folder))
     })?;
     let name = folder.display();
     Reply::new(
@@ -196,16 +197,16 @@ fn describe_build(domain: &Domain) -> Result<Reply> {
     Reply::new(&answer, format!("{}\nsubstrate {identity}\npolicy    {policy}", report.trim_end()))
 }
 
-fn put(kernel: &Kernel, name: &str, folder: &Path) -> Result<Reply> {
-    let built = kernel.put_domain(local_caller(kernel)?, name, folder, &Bar::new())?;
+fn put(instance: &Instance, name: &str, folder: &Path) -> Result<Reply> {
+    let built = instance.put_domain(local_caller(instance)?, name, folder, &Bar::default())?;
     built.warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
     let (report, id) = (built.build.report.to_string(), built.domain.id);
     let stored = format!("Stored as domain {id}, {name:?}.\nsubstrate {}", built.substrate_identity);
     Reply::new(&built, format!("{}\n{stored}", report.trim_end()))
 }
 
-fn list_stored(kernel: &Kernel) -> Result<Reply> {
-    let domains = kernel.hosted_domains()?;
+fn list_stored(instance: &Instance) -> Result<Reply> {
+    let domains = instance.hosted_domains()?;
     let rows = domains.iter().map(|domain| {
         let built = match domain.built_revision {
             None => "never",

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use onus_claims::{FULL_SUPPORT, Finding, Span, Verdict};
-use onus_kernel::{Adjudicated, Answer, Difference, Package, Recorded};
+use onus_kernel::{Adjudicated, Answer, Package, Recorded};
+use onus_records::Difference;
 use onus_rules::{ClaimResult, Decision, Reason, SkippedResult};
 
 use crate::output::{Reply, record_line};

@@ -4,12 +4,10 @@ use std::{io, path::PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use onus_kernel::{ExportFormat, Moment, Selection, export_bundle, export_records};
+use onus_files::Bar;
+use onus_history::{ExportFormat, Moment, Selection, export_bundle, export_records};
 
-use crate::{
-    instance::Instance,
-    output::{Bar, Reply},
-};
+use crate::{location::Location, output::Reply};
 
 /// Print the chain or a stretch of it, or write the bundle that an audit reads
 #[derive(Debug, Args)]
@@ -50,14 +48,15 @@ impl Stretch {
 }
 
 impl Export {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self { bundle, format, stretch } = self;
-        let kernel = instance.open_existing()?;
+        let instance = location.open_existing()?;
+        let chain = &*instance.ledger().snapshot()?;
         let Some(out) = bundle else {
-            export_records(kernel.ledger(), &stretch.selection(), format, io::stdout().lock(), &Bar::new())?;
+            export_records(chain, &stretch.selection(), format, io::stdout().lock(), &Bar::default())?;
             return Ok(Reply::streamed());
         };
-        let exported = export_bundle(kernel.ledger(), &out, &Bar::new())?;
+        let exported = export_bundle(chain, &out, &Bar::default())?;
         let (records, packages, bases) = (exported.records, exported.packages, exported.knowledge_bases);
         let out = out.display();
         Reply::new(

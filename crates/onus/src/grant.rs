@@ -4,11 +4,9 @@ use std::{num::NonZeroU32, path::PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use onus_gateway::{Budget, Grant};
-use onus_kernel::{
-    Document, Kernel, read_text,
-    routing::{Guard, Money},
-};
+use onus_files::{Document, read_text};
+use onus_instance::Instance;
+use onus_records::{Budget, Grant, Guard, Money};
 use serde::de::DeserializeOwned;
 
 #[derive(Debug, Args)]
@@ -35,10 +33,18 @@ pub(crate) struct GrantOptions {
 }
 
 impl GrantOptions {
-    pub(crate) fn grant(self, kernel: &Kernel) -> Result<Grant> {
+    pub(crate) fn grant(self, instance: &Instance) -> Result<Grant> {
         let envelope = self.envelope.map(|file| {
             let term = Document::term(&file, read_text(&file, Document::MAX_BYTES)?)?;
-            term.read(|term| kernel.routing().schema().admit_envelope(term).map(|_| term.value().to_string()))
+            term.read(|term| {
+                instance
+                    .routes()
+                    .routing
+                    .catalog()
+                    .schema
+                    .admit_envelope(term)
+                    .map(|_| term.value().to_string())
+            })
         });
         let (period, mode) = (named(self.budget_period)?, named(self.guard_mode)?);
         Ok(Grant {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use onus_ledger::MAX_LINE_BYTES;
+use onus_records::MAX_LINE_BYTES;
 
 /// The most lines that are answered together. As many again are read ahead.
 const GROUP: usize = 64;

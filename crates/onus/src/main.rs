@@ -1,8 +1,7 @@
-//! The `onus` command line.
+//! The `onus` command line. Each module is a command or a few, and `Command` below lists them all.
 
 mod anchor;
-mod audit;
-mod audit_page;
+
 mod backtest;
 mod batch;
 mod calibration;
@@ -15,11 +14,12 @@ mod examples;
 mod explanation;
 mod export;
 mod grant;
-mod instance;
 mod lines;
+mod location;
 mod output;
 mod policy;
 mod policy_eval;
+mod reader;
 mod route;
 mod saved;
 mod serve;
@@ -32,7 +32,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::{instance::Instance, output::Reply};
+use crate::{location::Location, output::Reply};
 
 /// A decision is built on one thread and freed on another, which is where glibc's allocator is slowest.
 #[global_allocator]
@@ -49,7 +49,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    instance: Instance,
+    location: Location,
     /// Print one JSON object
     #[arg(long, global = true, help_heading = "Options of every command")]
     json: bool,
@@ -68,6 +68,9 @@ enum Command {
     /// Check and try policies
     #[command(subcommand, after_help = "Example:\n  onus policy check payments/policy.json")]
     Policy(policy::Command),
+    /// Fetch entailment models
+    #[command(subcommand, after_help = "Example:\n  onus reader fetch")]
+    Reader(reader::Command),
     Backtest(backtest::Command),
     Serve(serve::Serve),
     Run(serve::Run),
@@ -86,7 +89,12 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  onus key rotate")]
     Key(chain::KeyCommand),
     Export(export::Export),
-    Audit(audit::Audit),
+    // Left to clap, the usage puts the bundle last, where an option with many values would take it.
+    #[command(override_usage = "onus audit <BUNDLE> --keys <PEM|DIR>... --instance-id <ID> [OPTIONS]")]
+    #[command(
+        after_help = "Example:\n  onus audit bundle --keys public --instance-id acme-production --html audit.html"
+    )]
+    Audit(onus_audit::Audit),
     /// Manage the ledger's store
     #[command(subcommand, after_help = "Example:\n  onus ledger migrate")]
     Ledger(storage::LedgerCommand),
@@ -101,38 +109,42 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, instance: &Instance) -> anyhow::Result<Reply> {
+    fn run(self, location: &Location) -> anyhow::Result<Reply> {
         match self {
-            Self::Decide(command) => command.run(instance),
-            Self::Evaluate(command) => command.run(instance),
-            Self::Route(command) => command.run(instance),
-            Self::Replay(command) => command.run(instance),
-            Self::Domain(command) => command.run(instance),
-            Self::Freeze(command) => command.run(instance),
-            Self::Policy(command) => command.run(instance),
-            Self::Backtest(command) => command.run(instance),
-            Self::Serve(command) => command.run(instance),
+            Self::Decide(command) => command.run(location),
+            Self::Evaluate(command) => command.run(location),
+            Self::Route(command) => command.run(location),
+            Self::Replay(command) => command.run(location),
+            Self::Domain(command) => command.run(location),
+            Self::Freeze(command) => command.run(location),
+            Self::Policy(command) => command.run(location),
+            Self::Reader(command) => command.run(),
+            Self::Backtest(command) => command.run(location),
+            Self::Serve(command) => command.run(location),
             Self::Run(command) => command.run(),
-            Self::Token(command) => command.run(instance),
-            Self::Init(command) => command.run(instance),
-            Self::Log(command) => command.run(instance),
-            Self::Show(command) => command.run(instance),
+            Self::Token(command) => command.run(location),
+            Self::Init(command) => command.run(location),
+            Self::Log(command) => command.run(location),
+            Self::Show(command) => command.run(location),
             Self::Prove(command) => command.run(),
-            Self::Checkpoint(command) => command.run(instance),
-            Self::Anchor(command) => command.run(instance),
-            Self::Key(command) => command.run(instance),
-            Self::Export(command) => command.run(instance),
-            Self::Audit(command) => command.run(),
-            Self::Ledger(command) => command.run(instance),
-            Self::Retention(command) => command.run(instance),
-            Self::Principal(command) => command.run(instance),
-            Self::Backup(command) => command.run(instance),
+            Self::Checkpoint(command) => command.run(location),
+            Self::Anchor(command) => command.run(location),
+            Self::Key(command) => command.run(location),
+            Self::Export(command) => command.run(location),
+            Self::Audit(command) => {
+                let report = command.run()?;
+                Ok(Reply::new(&report, &report)?.passed(report.ok))
+            }
+            Self::Ledger(command) => command.run(location),
+            Self::Retention(command) => command.run(location),
+            Self::Principal(command) => command.run(location),
+            Self::Backup(command) => command.run(location),
             Self::Completions(command) => command.run(),
         }
     }
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, instance, json } = Arguments::parse();
-    command.run(&instance).unwrap_or_else(|error| Reply::failure(&error)).print(json)
+    let Arguments { command, location, json } = Arguments::parse();
+    command.run(&location).unwrap_or_else(|error| Reply::failure(&error)).print(json)
 }

@@ -6,9 +6,9 @@ use std::{
     process::ExitCode,
 };
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use onus_kernel::{FileFault, Progress};
-use onus_ledger::{Committed, Masker};
+use onus_files::{FileFault, printable};
+use onus_ledger::Committed;
+use onus_masking::Masker;
 use onus_rules::Disposition;
 use serde::Serialize;
 use serde_json::json;
@@ -88,47 +88,4 @@ pub(crate) fn note(message: impl Display) {
 /// A message may quote the input that it refuses.
 pub(crate) fn masked(message: impl Display) -> String {
     Masker::default().text(&message.to_string()).into_inner()
-}
-
-/// Users' text must not be able to drive the terminal.
-fn printable(text: &str) -> String {
-    text.replace('\t', " ").replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
-}
-
-/// A progress bar on standard error, drawn only if that is a terminal.
-pub(crate) struct Bar(ProgressBar);
-
-impl Bar {
-    pub(crate) fn new() -> Self {
-        Self(ProgressBar::no_length().with_finish(ProgressFinish::AndClear))
-    }
-
-    /// For work of unknown length.
-    pub(crate) fn counting(what: &str) -> Self {
-        let bar = Self::new();
-        bar.style(&format!("{{spinner}} {{human_pos}} {what}"));
-        bar
-    }
-
-    fn style(&self, template: &str) {
-        self.0.set_style(
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
-    }
-}
-
-impl Progress for Bar {
-    fn begin(&self, task: &str, total: u64) {
-        self.style(&format!("{task} {{wide_bar}} {{percent}}%, {{eta}} left"));
-        self.0.set_length(total);
-        self.0.reset();
-    }
-
-    fn advance(&self, units: u64) {
-        self.0.inc(units);
-    }
-
-    fn end(&self) {
-        self.0.finish_and_clear();
-    }
 }

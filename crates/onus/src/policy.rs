@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Subcommand;
-use onus_kernel::{Document, Settings, read_text};
+use onus_domain::read_policy;
+use onus_files::{Document, read_text};
+use onus_instance::Settings;
 use serde_json::json;
 
 use crate::{
-    instance::Instance,
+    location::Location,
     output::{Reply, warn},
     policy_eval,
 };
@@ -27,11 +29,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self::Check { file } = self else { return policy_eval::run() };
         let text = read_text(&file, Document::MAX_BYTES)?;
         let check = if is_domain_policy(&text) { check_domain_policy } else { check_term };
-        check(&file, text, &instance.settings()?)
+        check(&file, text, &location.settings()?)
     }
 }
 
@@ -41,7 +43,8 @@ pub(crate) fn is_domain_policy(text: &str) -> bool {
 }
 
 fn check_term(file: &Path, text: String, settings: &Settings) -> Result<Reply> {
-    let term = Document::term(file, text)?.read(|term| settings.routing.schema().admit(term))?;
+    let term =
+        Document::term(file, text)?.read(|term| settings.routes.routing.catalog().schema.admit(term))?;
     let (sort, normal_form, encoding) = (term.sort(), term.to_json(), term.encoding());
     let (identity, fingerprint) = (encoding.identity(), encoding.fingerprint());
     Reply::new(
@@ -61,7 +64,7 @@ fn check_term(file: &Path, text: String, settings: &Settings) -> Result<Reply> {
 
 fn check_domain_policy(file: &Path, text: String, settings: &Settings) -> Result<Reply> {
     let document = Document::json(file, text)?;
-    let policy = document.policy(&settings.masker)?;
+    let policy = read_policy(&document, &settings.masker)?;
     let warnings: Vec<_> = policy.warnings().iter().map(|fault| document.locate(fault)).collect();
     warn(&warnings, true);
     let warnings: Vec<_> = warnings.iter().map(ToString::to_string).collect();

@@ -1,8 +1,7 @@
 //! `onus policy eval`: Σ_pol as a filter, for testing terms and comparing hosts.
 
 use anyhow::Result;
-use onus_json::{Fault, Node};
-use onus_kernel::deserialize;
+use onus_json::{Fault, Node, deserialize};
 use onus_sigma::{Context, Params, Policy, Population, Schema, Sort, Term};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use onus_kernel::{Document, Kernel, PolicyChoice, Ranking, Recorded, RouteRequest, Settings, read_text};
+use onus_files::{Document, read_text};
+use onus_instance::{Instance, Settings};
+use onus_kernel::Recorded;
+use onus_routing::{PolicyChoice, Ranking, RouteRequest};
 use onus_rules::Disposition;
 
 use crate::{
-    instance::{Instance, local_caller},
+    location::{Location, local_caller},
     output::{Reply, record_line},
     table::table,
 };
@@ -47,8 +50,8 @@ pub(crate) struct Route {
 }
 
 impl Route {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let settings = instance.settings()?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let settings = location.settings()?;
         let mut request = RouteRequest::default();
         if let Some(file) = &self.policy {
             request.policy = read_term(file, read_text(file, Document::MAX_BYTES)?, &settings)?;
@@ -67,8 +70,8 @@ impl Route {
         request.require(&asked)?;
         request.seed = self.seed;
 
-        let kernel = Kernel::open(settings, None)?;
-        let ranking = kernel.route(local_caller(&kernel)?, request)?.commit()?;
+        let instance = Instance::open(settings, None)?;
+        let ranking = instance.route(local_caller(&instance)?, request)?.commit()?;
         let outcome = if ranking.ranked.is_empty() { Disposition::Deny } else { Disposition::Allow };
         Ok(Reply::new(&ranking, describe(&ranking))?.deciding(outcome))
     }
@@ -77,7 +80,10 @@ impl Route {
 /// The policy in `text`, or the place in `file` that the host does not admit.
 pub(crate) fn read_term(file: &Path, text: String, settings: &Settings) -> Result<PolicyChoice> {
     let term = Document::term(file, text)?.read(|term| {
-        settings.masker.refuse_if_masked(term).and_then(|()| settings.routing.schema().admit_policy(term))
+        settings
+            .masker
+            .refuse_if_masked(term)
+            .and_then(|()| settings.routes.routing.catalog().schema.admit_policy(term))
     })?;
     Ok(PolicyChoice::Term(Box::new(term)))
 }

@@ -4,11 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use onus_files::read_text;
 use onus_json::Digest;
-use onus_kernel::{
-    read_text,
-    routing::{Salt, Saved},
-};
+use onus_records::{Salt, Saved};
 use serde_json::{Map, Value, json};
 
 use crate::output::Reply;
@@ -46,9 +44,8 @@ impl Prove {
         let record =
             onus_json::parse(text.trim_start_matches('\u{feff}')).with_context(|| file.to_string())?;
         let payload = record.get("payload").unwrap_or(&Value::Null);
-        let recorded = serde_json::from_value(payload.pointer("/request/call").unwrap_or(payload).clone());
-        let recorded =
-            recorded.ok().with_context(|| format!("{file} is no verdict or outcome of a gateway call"))?;
+        let recorded = Saved::of(&payload.to_string())
+            .with_context(|| format!("{file} is no verdict or outcome of a gateway call"))?;
         let is_whole =
             record.get("payload_hash") == Some(&json!(Digest::of(onus_json::chain_form(payload)?)));
         ensure!(is_whole, "{file} was altered: its payload does not have its payload_hash");

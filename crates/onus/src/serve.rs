@@ -10,13 +10,13 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use onus_kernel::Standalone;
-use onus_server::{Limits, Listener, ServeError, Tls, Tokens, run_standalone, serve};
+use onus_domain::Standalone;
+use onus_server::{Limits, Listener, ServeError, Tls, run_standalone, serve};
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::NonBlockingBuilder;
 
 use crate::{
-    instance::Instance,
+    location::Location,
     output::{Reply, warn},
 };
 
@@ -79,9 +79,9 @@ struct Http {
 }
 
 impl Serve {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let kernel = instance.open()?;
-        let has_tokens = Tokens(&kernel).list()?.iter().any(|token| token.revoked_at.is_none());
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let instance = location.open()?;
+        let has_tokens = instance.tokens()?.iter().any(|token| token.revoked_at.is_none());
         self.http.run(async |listener, mut limits| {
             limits.gateway_calls =
                 self.gateway_calls.map_or(limits.gateway_calls, |count| count.get().into());
@@ -91,7 +91,7 @@ impl Serve {
                     "there is no token yet: make one with `onus token create --name me --role admin`"
                 );
             }
-            serve(kernel, self.reader.as_deref(), listener, limits).await
+            serve(instance, self.reader.as_deref(), listener, limits).await
         })
     }
 }
@@ -141,13 +141,16 @@ impl Http {
     }
 
     fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
+        let usual = Limits::default();
         let count = |given: Option<NonZeroU16>, usual| given.map_or(usual, |count| count.get().into());
-        limits.body_bytes = self.max_body_bytes.map_or(limits.body_bytes, |bytes| bytes.get() as usize);
-        limits.client_time =
-            self.client_timeout.map_or(limits.client_time, |it| Duration::from_secs(it.get().into()));
-        limits.queue_depth = count(self.queue_depth, limits.queue_depth);
-        limits.reader_queue_depth = count(self.reader_queue_depth, limits.reader_queue_depth);
-        limits
+        Limits {
+            body_bytes: self.max_body_bytes.map_or(usual.body_bytes, |bytes| bytes.get() as usize),
+            client_time: self
+                .client_timeout
+                .map_or(usual.client_time, |it| Duration::from_secs(it.get().into())),
+            queue_depth: count(self.queue_depth, usual.queue_depth),
+            reader_queue_depth: count(self.reader_queue_depth, usual.reader_queue_depth),
+            ..usual
+        }
     }
 }

@@ -10,11 +10,11 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use onus_anchors::TimeStamp;
+use onus_files::{FileFault, create_folder};
 use onus_json::Digest;
-use onus_kernel::{FileFault, KernelError, create_folder};
-use onus_ledger::{Receipt, Seq};
+use onus_records::Seq;
 use onus_verify::{Keys, Options, Record, verify_chain_with};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::{output::Reply, table::table};
@@ -62,7 +62,7 @@ impl Stamps {
         Reply::new(&json!({"stamps": stamps, "signatures_checked": false}), human)
     }
 
-    fn write(&self, keys: &Keys, folder: &Path) -> Result<Vec<Stamp>, KernelError> {
+    fn write(&self, keys: &Keys, folder: &Path) -> Result<Vec<Stamp>> {
         let fault = |cause: String| FileFault::new(&self.export, cause);
         let (mut found, mut outcome) = (Found::default(), Ok(()));
         let export = BufReader::new(File::open(&self.export).map_err(FileFault::of(&self.export))?);
@@ -87,12 +87,7 @@ impl Stamps {
 
 impl Found {
     fn add(&mut self, checkpoint: Record<'_>, folder: &Path) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Payload {
-            previous_receipts: Vec<Receipt>,
-        }
-
-        let payload: Payload = serde_json::from_str(checkpoint.payload.unwrap_or_default())?;
+        let payload: onus_records::Checkpoint = serde_json::from_str(checkpoint.payload.unwrap_or_default())?;
         for receipt in payload.previous_receipts {
             let Some(TimeStamp { hash, time, reply, .. }) = TimeStamp::in_receipt(&receipt)? else {
                 continue;

@@ -4,14 +4,14 @@ use std::{ops::ControlFlow, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use onus_kernel::{Progress, back_up};
+use onus_files::{Bar, Progress};
+use onus_instance::back_up;
 use onus_ledger::move_to_postgres;
-use onus_server::Tokens;
 use serde_json::json;
 
 use crate::{
-    instance::{Instance, local_caller},
-    output::{Bar, Reply, note},
+    location::{Location, local_caller},
+    output::{Reply, note},
     table::table,
 };
 
@@ -47,7 +47,7 @@ pub(crate) enum PrincipalCommand {
 
 /// Copy an instance on SQLite, with its private keys, while it is in use
 #[derive(Debug, Args)]
-#[command(after_help = "To restore it, put the copy where the instance's folder was.\n\n\
+#[command(after_help = "To restore it, put the copy where the location's folder was.\n\n\
                         Example:\n  onus backup /backups/onus-monday")]
 pub(crate) struct Backup {
     /// The folder to make
@@ -55,13 +55,13 @@ pub(crate) struct Backup {
 }
 
 impl LedgerCommand {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self::Migrate = self;
-        let url = instance.settings()?.storage.database;
+        let url = location.settings()?.storage.database;
         let url = url.context("name the database in `[ledger] url` or ONUS_LEDGER_URL")?;
         let bar = Bar::counting("records copied");
-        let head = move_to_postgres(instance.folder(), &url, &|| bar.advance(1))?;
-        let (records, hash, folder) = (head.seq.0 + 1, head.hash, instance.folder().display());
+        let head = move_to_postgres(location.folder(), &url, &|| bar.advance(1))?;
+        let (records, hash, folder) = (head.seq.0 + 1, head.hash, location.folder().display());
         Reply::new(
             &json!({"records": records, "head": {"seq": head.seq, "hash": hash}, "database": url.to_string()}),
             format!(
@@ -73,10 +73,10 @@ impl LedgerCommand {
 }
 
 impl RetentionCommand {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self::Purge { dry_run } = self;
-        let kernel = instance.open_existing()?;
-        let (ledger, retention) = (kernel.ledger(), &kernel.settings().storage.retention);
+        let instance = location.open_existing()?;
+        let (ledger, retention) = (instance.ledger(), &instance.settings().storage.retention);
         ensure!(
             !retention.is_empty(),
             r#"the settings give no period, such as `verdict = "90d"` under [retention]"#
@@ -85,7 +85,7 @@ impl RetentionCommand {
             ledger.expired(retention)?
         } else {
             let bar = Bar::counting("payloads purged");
-            ledger.purge(retention, Some(local_caller(&kernel)?), |payloads| {
+            ledger.purge(retention, Some(local_caller(&instance)?), |payloads| {
                 bar.advance(payloads);
                 ControlFlow::Continue(())
             })?
@@ -109,10 +109,10 @@ impl RetentionCommand {
 }
 
 impl PrincipalCommand {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let Self::Erase { person } = self;
-        let kernel = instance.open_existing()?;
-        let erasure = Tokens(&kernel).erase(local_caller(&kernel)?, &person)?;
+        let instance = location.open_existing()?;
+        let erasure = instance.erase_person(local_caller(&instance)?, &person)?;
         if erasure.log_remains {
             note(
                 "warning: a reader, such as an export, keeps the name in SQLite's log; erase again after it",
@@ -126,8 +126,8 @@ impl PrincipalCommand {
 }
 
 impl Backup {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
-        let head = back_up(&instance.settings()?, &self.out)?;
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
+        let head = back_up(&location.settings()?, &self.out)?;
         let (records, hash, out) = (head.seq.0 + 1, head.hash, self.out.display());
         Reply::new(
             &json!({"records": records, "head": {"seq": head.seq, "hash": hash}, "dir": out.to_string()}),

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use onus_kernel::Reach;
-use onus_server::{Role, Token, TokenRequest, Tokens};
+use onus_instance::{Token, TokenRequest};
+use onus_records::{Reach, Role};
 use serde_json::json;
 
 use crate::{
     grant::GrantOptions,
-    instance::{Instance, local_caller},
+    location::{Location, local_caller},
     output::{Reply, note},
     table::table,
 };
@@ -64,26 +64,26 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, instance: &Instance) -> Result<Reply> {
+    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         match self {
             Self::Create { name, role, domain, any_domain, actor, any_actor, limits } => {
-                let kernel = instance.open()?;
-                for name in domain.iter().filter(|name| kernel.hosted_domain(name).is_err()) {
+                let instance = location.open()?;
+                for name in domain.iter().filter(|name| instance.hosted_domain(name).is_err()) {
                     note(format_args!("warning: there is no stored domain {name:?} yet"));
                 }
                 let reach = |is_any, names| if is_any { Reach::Any } else { Reach::Only(names) };
                 let (domains, actors) = (reach(any_domain, domain), reach(any_actor, actor));
-                let request = TokenRequest { name, role, domains, actors, grant: limits.grant(&kernel)? };
-                let new = Tokens(&kernel).create(local_caller(&kernel)?, request)?;
+                let request = TokenRequest { name, role, domains, actors, grant: limits.grant(&instance)? };
+                let new = instance.create_token(local_caller(&instance)?, request)?;
                 Reply::new(&new, &new.token)
             }
             Self::Give { token, provider, objects } => {
-                let kernel = instance.open_existing()?;
-                let token = Tokens(&kernel).give(local_caller(&kernel)?, &token, &provider, objects)?;
+                let instance = location.open_existing()?;
+                let token = instance.give_objects(local_caller(&instance)?, &token, &provider, objects)?;
                 Reply::new(&token, format!("The token {} of {:?} may use them.", token.id, token.name))
             }
             Self::List => {
-                let tokens = Tokens(&instance.open_existing()?).list()?;
+                let tokens = location.open_existing()?.tokens()?;
                 let rows = tokens.iter().cloned().map(|token| {
                     let Token { id, name, role, domains, actors, created_at, revoked_at, .. } = token;
                     let [role, domains, actors] = [role.to_string(), domains.to_string(), actors.to_string()];
@@ -93,8 +93,8 @@ impl Command {
                 Reply::new(&json!({"tokens": tokens}), table(header, rows))
             }
             Self::Revoke { token } => {
-                let kernel = instance.open_existing()?;
-                let token = Tokens(&kernel).revoke(local_caller(&kernel)?, &token)?;
+                let instance = location.open_existing()?;
+                let token = instance.revoke_token(local_caller(&instance)?, &token)?;
                 Reply::new(&token, format!("The token {} of {:?} is revoked.", token.id, token.name))
             }
         }

@@ -19,7 +19,6 @@ const MAX_STATEMENTS: usize = 10 * MAX_CLAIMS;
 
 /// A text that could not be checked.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CheckError {
     /// It holds more than [`MAX_CLAIMS`] claims.
     #[error("the text holds more than {MAX_CLAIMS} claims; check it in parts")]

@@ -36,7 +36,6 @@ use passages::{Gathered, LONGEST_SHORT_CLAIM};
 
 /// One clause of a claim, and the evidence for it.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Weighing {
     /// The clause, as a sentence.
     pub claim: String,

@@ -18,7 +18,6 @@ use crate::text::{MASK, Token, Tokens, trim_marks};
 /// What stands against a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Veto {
     /// No passage has any of it.
     NoPassage,

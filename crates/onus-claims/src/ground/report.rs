@@ -12,7 +12,6 @@ const EXCERPT_CHARACTERS: usize = 80;
 
 /// What grounding read, and what it could not. It prints in a few lines, however large the sources are.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[non_exhaustive]
 pub struct Report {
     /// How many sources there are.
     pub sources: usize,
@@ -30,7 +29,6 @@ pub struct Report {
 
 /// A place in the sources that did not become facts in full.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[non_exhaustive]
 pub struct Gap {
     /// The source's name.
     pub file: String,
@@ -45,7 +43,6 @@ pub struct Gap {
 /// Why a place did not become facts in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum GapReason {
     /// The grammar found no statement in it.
     Unparsed,

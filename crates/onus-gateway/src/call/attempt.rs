@@ -3,7 +3,8 @@
 use std::{env, time::Duration};
 
 use http::StatusCode;
-use onus_kernel::routing::{Attempt, Ending, FailureReason, Halt, Route, Skip, Uncounted};
+use onus_records::{Attempt, Ending, FailureReason, Halt, Skip, Uncounted};
+use onus_routing::Route;
 use tokio::time::Instant;
 
 use super::{
@@ -153,7 +154,7 @@ impl<'g> Run<'g> {
                 "the provider asked for a pause",
             );
         }
-        let provider = self.call.routing().providers().get(route.provider());
+        let provider = self.routes.providers.get(route.provider());
         let Some((provider, url)) = provider.and_then(|it| Some((it, it.url(self.request.api.endpoint())?)))
         else {
             return skip(
@@ -174,7 +175,7 @@ impl<'g> Run<'g> {
                 "the gateway has no key for the provider",
             );
         }
-        let masker = &self.gateway.kernel.settings().masker;
+        let masker = &self.gateway.instance.settings().masker;
         let outbound = in_proportion_to(self.request.bytes, || {
             let mut outbound = Outbound::new(&self.request, route, provider)?;
             outbound.transform(self.call, position, masker).map(|()| outbound)
@@ -192,8 +193,9 @@ impl<'g> Run<'g> {
         if let Some(reservation) = &mut self.reservation {
             let most = route
                 .greatest_cost(input, outbound.limit_output(route).saturating_mul(self.request.completions));
-            let amount = most.unwrap_or_default().plus(reservation.charge(self.call.cost(&self.attempts)));
-            if !reservation.hold(self.gateway.kernel.ledger(), route.name(), amount).await? {
+            let amount =
+                most.unwrap_or_default().plus(reservation.charge(self.call.course.cost(&self.attempts)));
+            if !reservation.hold(self.gateway.instance.kernel(), route.name(), amount).await? {
                 let cause = format!("the call could cost ${amount}, which this token's budget cannot cover");
                 return skip(Skip::Budget, StatusCode::PAYMENT_REQUIRED, "budget_exhausted", &cause);
             }
@@ -211,7 +213,8 @@ impl<'g> Run<'g> {
     ) -> bool {
         use FailureReason::*;
 
-        let (health, caps, reason) = (&self.gateway.health, self.call.routing().caps(), failure.reason);
+        let (health, caps, reason) =
+            (&self.gateway.health, &self.routes.routing.catalog().caps, failure.reason);
         let suspect = failure.may_be_provoked.then_some(&*self.caller.account);
         let is_shared = reason.counts_against_provider()
             && !is_callers_doing
@@ -221,7 +224,7 @@ impl<'g> Run<'g> {
             health.pause(route, wait);
             self.retry_within(wait);
         }
-        let message = failure.scrubbed(to.key.as_deref(), to.url, &self.gateway.kernel.settings().masker);
+        let message = failure.scrubbed(to.key.as_deref(), to.url, &self.gateway.instance.settings().masker);
         // A provider's own words can quote the prompt.
         let cause = (reason == NetworkError).then_some(&message);
         tracing::warn!(record = self.call.record().seq().0, route = route.name(), %reason, cause, "an attempt failed");

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use http::{HeaderValue, Response, StatusCode};
-use onus_kernel::{
-    KernelError,
-    routing::{Cost, Ending, Guard, GuardResult, Guarding, Money, Outcome, Stop},
-};
+use onus_kernel::{Guarding, KernelError};
+use onus_ledger::Books;
+use onus_records::{CallOutcome, Cost, Ending, Guard, GuardResult, Money, Stop};
 use serde_json::{Value, json};
 
 use super::Run;
 use crate::{
     Refusal,
-    client::{EVENTS, JSON, response},
+    head::{EVENTS, JSON, response},
     translate::Dropped,
 };
 
@@ -27,17 +26,13 @@ impl Run<'_> {
         let guards = if stop == Stop::Served { self.guard().await? } else { Vec::new() };
         let rest = self.rest(stop, &guards);
         let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| stop != Stop::ClientLeft);
-        let cost = self.call.cost(&self.attempts);
         let made = self.made.take().filter(|_| !guards.iter().any(GuardResult::withholds));
         let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.account.clone());
-        let outcome = Outcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256 };
-        let (entry, reservation) = (self.call.outcome_entry(&outcome)?, self.reservation.take());
-        let committed = self.gateway.kernel.ledger().amend(move |books| {
-            reservation.map_or(Ok(()), |reservation| reservation.settle(books, cost))?;
-            let outcome = books.append(&entry)?;
+        let outcome = CallOutcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256 };
+        let keep = move |books: &Books<'_, '_>, outcome| {
             made.map_or(Ok(()), |(provider, made)| held.add(books, outcome, (&account, &provider), &made))
-        });
-        committed.await?;
+        };
+        self.gateway.instance.kernel().close_call(self.call, outcome, self.reservation.take(), keep).await?;
         Ok(rest)
     }
 
@@ -48,22 +43,22 @@ impl Run<'_> {
             guards.first().inspect(|_| tracing::warn!("a guard could not check a reply that is not text"));
             return Ok(unchecked);
         };
-        let (kernel, caller) = (Arc::clone(&self.gateway.kernel), self.caller.clone());
+        let (instance, caller) = (Arc::clone(&self.gateway.instance), self.caller.clone());
         let turn = self.request.last_user_turn();
         let checked = tokio::task::spawn_blocking(move || {
-            let failed = |error: &KernelError| {
+            let failed = |error: &dyn std::error::Error| {
                 tracing::error!(
-                    cause = *kernel.settings().masker.text(&error.to_string()),
+                    cause = *instance.settings().masker.text(&error.to_string()),
                     "a guard could not check"
                 );
             };
             let at_work = |guard: Guard| {
-                let domain = kernel.hosted(&guard.domain).inspect_err(failed).ok();
+                let domain = instance.hosted(&guard.domain).inspect_err(|error| failed(error)).ok();
                 let name = domain.as_ref().and_then(|it| it.stored_name());
                 Guarding { is_callers: name.is_some_and(|name| caller.domains.has(name)), guard, domain }
             };
             let guards: Vec<_> = guards.into_iter().map(at_work).collect();
-            kernel.guard_answer(caller.principal, &guards, text, turn, failed)
+            instance.kernel().guard_answer(caller.principal, &guards, text, turn, |error| failed(error))
         });
         checked
             .await
@@ -99,7 +94,7 @@ impl Run<'_> {
             }
             (_, Some(setback)) => setback.refusal.retry_after(self.soonest_retry),
             (_, None) => {
-                let rejected = self.call.trace().rejected.iter();
+                let rejected = self.call.trace.rejected.iter();
                 let reasons =
                     rejected.map(|it| format!("; {}/{}: {}", it.provider, it.model_family, it.reason));
                 let message = format!("no route is eligible{}", reasons.collect::<String>());
@@ -113,12 +108,12 @@ impl Run<'_> {
             .attempts
             .last()
             .filter(|last| matches!(last.ending, Ending::Served | Ending::Interrupted(_)));
-        let route = last.and_then(|last| self.call.named(&last.route));
-        let (trace, provider) = (self.call.trace(), route.map(|route| route.provider()));
+        let route = last.and_then(|last| self.call.course.named(&last.route));
+        let (trace, provider) = (&self.call.trace, route.map(|route| route.provider()));
         let enforced = guards.iter().filter(|result| result.guard.is_enforced()).map(|result| {
             json!({"domain": result.guard.domain, "decision": result.decision, "package_id": result.package_id})
         });
-        let cost = self.call.cost(&self.attempts);
+        let cost = self.call.course.cost(&self.attempts);
         let in_dollars =
             |it: Cost| json!({"at_least": it.at_least.dollars(), "at_most": it.at_most.map(Money::dollars)});
         json!({

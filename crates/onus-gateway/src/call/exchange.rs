@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onus_kernel::routing::{FailureReason, Halt};
+use onus_records::{FailureReason, Halt};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Run, milliseconds};
@@ -40,7 +40,7 @@ pub(super) struct Exchange {
 impl Exchange {
     /// A reply that is not streamed has no first token, so only a timeout that was asked for limits that.
     pub(super) fn new(run: &Run<'_>, asked: Timeouts) -> Self {
-        let (began, cap) = (Instant::now(), run.call.routing().caps().first_token_timeout_ms);
+        let (began, cap) = (Instant::now(), run.routes.routing.catalog().caps.first_token_timeout_ms);
         let first_token =
             asked.first_token_ms.map(|asked| asked.min(cap)).or(run.request.stream.then_some(cap));
         let ends_by =

@@ -4,18 +4,19 @@ mod attempt;
 mod closing;
 mod exchange;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use http::{HeaderValue, StatusCode};
-use onus_kernel::{
-    KernelError, Recorded,
-    routing::{Attempt, Call, Guard, Next, Penalty, Salt, Stop},
-};
+use axum::body::Body;
+use http::{HeaderValue, Response, StatusCode};
+use onus_instance::Routes;
+use onus_kernel::{Call, KernelError, Recorded, Reservation};
+use onus_records::{Attempt, CallFacts, Guard, Salt, Stop};
+use onus_routing::{Next, Penalty};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use crate::{
     Api, Caller, Gateway, Inbound, Refusal,
-    allowance::Reservation,
     client::Client,
     objects::{self, Held},
     reply::Reply,
@@ -27,6 +28,7 @@ use crate::{
 /// A call whose verdict is durable.
 struct Run<'g> {
     gateway: &'g Gateway,
+    routes: &'g Routes,
     call: &'g Recorded<Call>,
     caller: Caller,
     request: Request,
@@ -61,8 +63,27 @@ struct Setback {
     is_failure: bool,
 }
 
-pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client) {
-    let opened = open(gateway, api, &inbound).await;
+impl Gateway {
+    /// Routes a call, and gives its reply once that has begun.
+    ///
+    /// The call runs as a task of its own. Dropping this future or the reply's body cancels the request
+    /// to the provider, and the outcome is still recorded.
+    pub async fn call(self: &Arc<Self>, api: Api, inbound: Inbound) -> Response<Body> {
+        let ((client, reply), gateway, in_flight) =
+            (Client::new(api), Arc::clone(self), self.in_flight.subscribe());
+        let task = async move {
+            serve(&gateway, api, inbound, client).await;
+            drop(in_flight);
+        };
+        tokio::spawn(task.in_current_span());
+        let lost = || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", "the call was lost");
+        reply.await.unwrap_or_else(|_| lost().reply(api.dialect()))
+    }
+}
+
+async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client) {
+    let routes = &*gateway.instance.routes();
+    let opened = open(gateway, routes, api, &inbound).await;
     // The headers share the connection's buffer, and the request holds what it needs of the body.
     drop((inbound.headers, inbound.body));
     let caller = inbound.caller;
@@ -73,8 +94,11 @@ pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut cli
     client.salt_with(&terms.salt);
     let mut run = Run {
         gateway,
+        routes,
         call: &call,
-        reservation: Reservation::new(&caller, call.record().seq()),
+        reservation: caller.grant.budget.map(|budget| {
+            Reservation::new(budget, caller.account.clone(), caller.principal, call.record().seq())
+        }),
         caller,
         request,
         client,
@@ -94,25 +118,27 @@ pub(crate) async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut cli
 
 async fn open(
     gateway: &Gateway,
+    routes: &Routes,
     api: Api,
     inbound: &Inbound,
 ) -> Result<(Recorded<Call>, Request, Terms), Refusal> {
     let (began, caller) = (Instant::now(), &inbound.caller);
-    let (body, salt) = (&inbound.body, Salt::random().map_err(KernelError::from)?);
+    let (body, salt) = (&inbound.body, Salt::new(onus_ledger::random().map_err(KernelError::from)?));
     let (request, digest) = in_proportion_to(body.len(), || (Request::read(api, body), salt.commit(body)));
     let mut request = request?;
     let is_own_policy = request.choice.policy_ir.is_some();
-    let mut routed = gateway.route_request(std::mem::take(&mut request.choice), inbound)?;
+    let (mut routed, observed) =
+        gateway.route_request(std::mem::take(&mut request.choice), inbound, routes)?;
     routed.narrowing.endpoint = Some(api.endpoint());
-    let held = Held::of(&mut request, &caller.account, gateway.kernel.ledger()).await?;
+    let held = Held::of(&mut request, &caller.account, &gateway.instance).await?;
     if let Some(holder) = &held.provider
         && routed.narrowing.provider.get_or_insert_with(|| holder.clone()) != holder
     {
         return Err(objects::unknown());
     }
 
-    let host_guard = routed.observed.as_ref().and_then(|observed| observed.routing().guard());
-    let guards = host_guard.into_iter().chain(&caller.grant.guard).filter(|_| api != Api::Embeddings);
+    let guards =
+        routes.routing.catalog().guard.iter().chain(&caller.grant.guard).filter(|_| api != Api::Embeddings);
     let mut guards: Vec<_> = guards.cloned().collect();
     guards.dedup();
     if api == Api::Responses && guards.iter().any(Guard::is_enforced) {
@@ -120,9 +146,10 @@ async fn open(
         return Err(Refusal::new(StatusCode::FORBIDDEN, "answer_unchecked", cause));
     }
 
-    let verdict = gateway.kernel.open_call(caller.principal, routed, digest, guards.clone())?;
+    let facts = CallFacts { request_sha256: digest, guards: guards.clone() };
+    let verdict = gateway.instance.kernel().open_call(caller.principal, &observed, routed, facts)?;
     let call = gateway.commit(verdict, caller).await?;
-    let cap = call.routing().caps().timeout_ms;
+    let cap = routes.routing.catalog().caps.timeout_ms;
     let deadline = began + milliseconds(request.timeouts.total_ms.map_or(cap, |asked| asked.min(cap)));
     let beta = inbound.headers.get(ANTHROPIC_BETA).and_then(|it| HeaderValue::from_bytes(it.as_bytes()).ok());
     Ok((call, request, Terms { deadline, guards, is_own_policy, beta, salt, held }))
@@ -131,20 +158,20 @@ async fn open(
 impl Run<'_> {
     /// Makes the attempts that the FailPlan gives.
     async fn walk(&mut self) -> Result<Stop, Refusal> {
-        let mut next = self.call.next_step(&[]).next;
+        let mut next = self.call.course.next_step(&[]).next;
         loop {
             let (position, backoff_ms) = match next {
                 Next::Try { position, backoff_ms } => (position, backoff_ms),
                 Next::Stop(stop) => return Ok(stop),
             };
-            let Some(route) = self.call.route(position) else { return Ok(Stop::Exhausted) };
+            let Some(route) = self.call.course.route(position) else { return Ok(Stop::Exhausted) };
             let (attempt, is_callers_doing) = self.attempt(position, route, backoff_ms).await?;
             self.gateway
                 .observer
                 .attempted(&attempt, attempt.usage.map(|_| route.cost_of(&attempt).at_least));
             self.attempts.push(attempt);
 
-            let step = self.call.next_step(&self.attempts);
+            let step = self.call.course.next_step(&self.attempts);
             if step.penalty != Penalty::default() {
                 let only_for =
                     (self.terms.is_own_policy || is_callers_doing).then_some(&*self.caller.account);

@@ -11,7 +11,7 @@ mod write_messages;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use onus_kernel::routing::{FailureReason, Uncounted, Usage};
+use onus_records::{FailureReason, Uncounted, Usage};
 use serde_json::Value;
 
 pub(crate) use self::completion::Completion;
@@ -20,7 +20,7 @@ use crate::{
     Api, MAX_BODY_BYTES,
     failure::Failure,
     members::Members,
-    objects::{MAX_OBJECTS, made_in},
+    object_ids::{MAX_OBJECTS, made_in},
     sse,
     translate::Dropped,
 };

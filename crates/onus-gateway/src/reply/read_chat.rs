@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use onus_kernel::routing::{FailureReason, Usage};
+use onus_records::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 

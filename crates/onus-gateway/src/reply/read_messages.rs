@@ -1,7 +1,7 @@
 //! Reading Anthropic's replies.
 
 use bytes::Bytes;
-use onus_kernel::routing::{FailureReason, Usage};
+use onus_records::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 

@@ -1,7 +1,7 @@
 //! Reading the replies that are only passed through, for their failures and their usage.
 
 use bytes::Bytes;
-use onus_kernel::routing::FailureReason;
+use onus_records::FailureReason;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 

@@ -3,7 +3,7 @@
 //! Another provider's reasoning is dropped: it has no signature, so Anthropic would refuse the next
 //! turn of a conversation that held it.
 
-use onus_kernel::routing::FailureReason;
+use onus_records::FailureReason;
 use serde_json::{Map, Value, json};
 
 use super::{Completion, Delta, Finish, Reading, Slot};

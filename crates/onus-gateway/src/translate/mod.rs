@@ -11,14 +11,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{Api, members::Members};
+use crate::{
+    Api,
+    members::{Members, Untranslatable},
+};
 
 /// How many names of dropped members a reply lists.
 const MAX_DROPPED: usize = 32;
-
-/// Why a route cannot be sent a request.
-#[derive(Debug)]
-pub(crate) struct Untranslatable(pub(crate) String);
 
 /// What a translation left out or changed, such as `messages[].name`.
 #[derive(Debug, Default, Serialize)]

@@ -7,9 +7,10 @@ use std::{fmt, ops::ControlFlow};
 
 use jiff::Timestamp;
 use onus_json::Digest;
+use onus_records::{Principal, Seq};
 use serde::Serialize;
 
-use crate::{LedgerError, Principal, Record, Seq, StoredPackage};
+use crate::{LedgerError, Record, StoredPackage};
 
 pub(crate) trait Store: fmt::Debug + Send + Sync {
     /// Starts a transaction that excludes every other writer, in any process, until it ends.
@@ -31,7 +32,6 @@ pub(crate) trait Store: fmt::Debug + Send + Sync {
 
 /// Some payloads of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Tally {
     /// How many.
     pub payloads: u64,
@@ -51,7 +51,6 @@ pub(crate) struct Expired {
 
 /// Which records to read. The default is all of them.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Query {
     /// None before this one.
     pub from: Option<Seq>,

@@ -11,7 +11,8 @@ use std::{
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_ledger::{Clock, Entry, Input, LedgerError, MAX_LINE_BYTES, Query, Seq, Shelf, StoredPackage};
+use onus_ledger::{Clock, Entry, LedgerError, Query, Shelf, StoredPackage};
+use onus_records::{Input, InputKind, MAX_LINE_BYTES, Seq};
 use serde_json::json;
 
 use crate::instance::{Instance, append, export, kinds, records};
@@ -70,8 +71,8 @@ fn entries_that_wait_together_share_a_commit(instance: Instance) {
 
 fn an_input_is_recorded_once_before_its_first_reader(instance: Instance) {
     let (digest, knowledge) = (Digest::of("policy"), Digest::of("facts"));
-    let input = Input::new(digest, &json!({"kind": "policy"})).unwrap();
-    let input = Arc::new(input.with_knowledge(knowledge, b"facts".to_vec()));
+    let input = Input::new(InputKind::Policy, digest, &json!({})).unwrap();
+    let input = Arc::new(Input { knowledge: Some((knowledge, b"facts".to_vec())), ..input });
     for _ in 0..2 {
         let entry = Entry::verdict(&json!({"read": digest}), vec![Arc::clone(&input)]).unwrap();
         instance.open().submit(entry).wait().unwrap();
@@ -131,9 +132,9 @@ fn work_that_fails_or_panics_leaves_no_trace_and_spares_the_rest_of_its_commit(i
     let first = ledger.amend(move |_| Ok((begun.send(()), held.recv())));
     has_begun.recv().unwrap();
     let job = |n: u8| {
-        ledger.amend(move |books| {
+        ledger.record(move |books| {
             let before = LAST.get(books.view(), "")?;
-            let policy = Arc::new(Input::new(Digest::of("policy"), &json!({"kind": "policy"}))?);
+            let policy = Arc::new(Input::new(InputKind::Policy, Digest::of("policy"), &json!({}))?);
             books
                 .append(&Entry::verdict(&json!({"n": n}), if n > 0 { vec![policy] } else { Vec::new() })?)?;
             LAST.put(books, "", &n)?;
@@ -165,7 +166,7 @@ fn a_failed_commit_leaves_nothing_and_the_next_one_works(instance: Instance) {
         .run(instance.either(fault, r#"ALTER TABLE packages ADD CONSTRAINT "no room" CHECK (false)"#))
         .unwrap();
     let package = StoredPackage { id: "a".into(), text: "{}".into(), origin: String::new() };
-    let policy = Arc::new(Input::new(Digest::of("policy"), &json!({"kind": "policy"})).unwrap());
+    let policy = Arc::new(Input::new(InputKind::Policy, Digest::of("policy"), &json!({})).unwrap());
     let entry =
         || Entry::verdict(&json!({"n": 1}), vec![policy.clone()]).unwrap().with_package(package.clone());
 
@@ -245,8 +246,7 @@ fn records_are_found_by_caller_decision_and_time(instance: Instance) {
     }
     let first = |query: &Query| ledger.snapshot().unwrap().first(query).unwrap().map(|record| record.seq.0);
 
-    let mut query = Query::default();
-    (query.caller, query.decision) = (Some(ada), Some("DENY".to_owned()));
+    let mut query = Query { caller: Some(ada), decision: Some("DENY".to_owned()), ..Query::default() };
     assert_eq!(first(&query), Some(3));
     query.since = Timestamp::from_second(4).ok();
     assert_eq!(first(&query), Some(4));
@@ -287,7 +287,7 @@ fn a_scan_crosses_large_records_in_both_directions(instance: Instance) {
 fn handles_that_share_a_shelf_lose_no_update(instance: Instance) {
     const SPENT: Shelf<u32> = Shelf::new("spent");
     let ledgers = [(); 3].map(|()| instance.open());
-    let spend = |ledger: &onus_ledger::Ledger| {
+    let spend = |ledger: &onus_ledger::Recorder| {
         ledger
             .amend(|books| SPENT.put(books, "", &(SPENT.get(books.view(), "")?.unwrap_or(0) + 1)))
             .wait()

@@ -1,6 +1,7 @@
 //! What a store refuses, even to someone with its own tools.
 
 use onus_ledger::Query;
+use onus_records::RecordType;
 
 use crate::instance::{Instance, append, export};
 
@@ -15,7 +16,7 @@ fn triggers_refuse_every_change_to_a_record_but_a_purge(instance: Instance) {
     let ledger = instance.open();
     append(&ledger, "x").unwrap();
     let purge = serde_json::json!({"action": "retention_purge"});
-    ledger.submit(onus_ledger::Entry::admin_action(&purge).unwrap()).wait().unwrap();
+    ledger.submit(onus_ledger::Entry::new(RecordType::AdminAction, &purge).unwrap()).wait().unwrap();
     ledger.rotate_key().unwrap();
     ledger.checkpoint().unwrap();
     let before = export(&ledger);
@@ -67,8 +68,7 @@ fn a_folder_is_not_joined_to_the_chain_of_another_instance(instance: Instance) {
 fn a_search_for_a_nul_finds_nothing(instance: Instance) {
     let ledger = instance.open();
     let search = ledger.amend(|books| {
-        let mut query = Query::default();
-        query.decision = Some("\0".to_owned());
+        let query = Query { decision: Some("\0".to_owned()), ..Query::default() };
         let view = books.view();
         Ok([
             view.first(&query)?.is_some(),

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, path::PathBuf, process::Command};
 
-use onus_ledger::{Committed, Entry, Ledger, LedgerError, Options, Query, Record};
+use onus_ledger::{Committed, Entry, LedgerError, Options, Query, Record, Recorder};
 use onus_verify::{Keys, Report};
 use serde_json::json;
 use tempfile::TempDir;
@@ -26,16 +26,15 @@ impl Instance {
         self.0.path().join(name)
     }
 
-    pub(crate) fn open(&self) -> Ledger {
+    pub(crate) fn open(&self) -> Recorder {
         self.open_with(|_| {}).unwrap()
     }
 
-    pub(crate) fn open_with(&self, adjust: impl FnOnce(&mut Options)) -> Result<Ledger, LedgerError> {
-        let mut options = Options::default();
-        options.instance_id = Some(ID.to_owned());
-        options.database = self.1.as_ref().map(|database| database.url.parse().unwrap());
+    pub(crate) fn open_with(&self, adjust: impl FnOnce(&mut Options)) -> Result<Recorder, LedgerError> {
+        let database = self.1.as_ref().map(|database| database.url.parse().unwrap());
+        let mut options = Options { instance_id: Some(ID.to_owned()), database, ..Options::default() };
         adjust(&mut options);
-        Ledger::open(self.0.path(), options)
+        Recorder::open(self.0.path(), options)
     }
 
     pub(crate) fn database(&self) -> rusqlite::Connection {
@@ -65,7 +64,7 @@ impl Instance {
     }
 
     #[track_caller]
-    pub(crate) fn verified(&self, ledger: &Ledger) -> Report {
+    pub(crate) fn verified(&self, ledger: &Recorder) -> Report {
         let keys = Keys::load(&[self.path("public")]).unwrap();
         let options = onus_verify::Options { instance_id: Some(ID.to_owned()), ..Default::default() };
         let report = onus_verify::verify_chain(export(ledger).as_bytes(), &keys, &options).unwrap();
@@ -74,11 +73,11 @@ impl Instance {
     }
 }
 
-pub(crate) fn append(ledger: &Ledger, text: &str) -> Result<Committed, LedgerError> {
+pub(crate) fn append(ledger: &Recorder, text: &str) -> Result<Committed, LedgerError> {
     ledger.submit(Entry::verdict(&json!({"text": text}), Vec::new())?).wait()
 }
 
-pub(crate) fn records(ledger: &Ledger) -> Vec<Record> {
+pub(crate) fn records(ledger: &Recorder) -> Vec<Record> {
     let mut records = Vec::new();
     let mut keep = |record| {
         records.push(record);
@@ -88,11 +87,11 @@ pub(crate) fn records(ledger: &Ledger) -> Vec<Record> {
     records
 }
 
-pub(crate) fn kinds(ledger: &Ledger) -> String {
+pub(crate) fn kinds(ledger: &Recorder) -> String {
     records(ledger).into_iter().map(|record| record.kind).collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn export(ledger: &Ledger) -> String {
+pub(crate) fn export(ledger: &Recorder) -> String {
     let mut out = Vec::new();
     records(ledger).iter().for_each(|record| record.write_line(&mut out).unwrap());
     String::from_utf8(out).unwrap()

@@ -25,7 +25,7 @@ mod appending;
 mod database;
 mod guarding;
 mod instance;
-mod masking;
+
 mod opening;
 mod postgres;
 mod relay;

@@ -3,7 +3,8 @@
 use std::{sync::Arc, thread};
 
 use onus_json::Digest;
-use onus_ledger::{Entry, Input, Ledger, LedgerError, Seq, Shelf, move_to_postgres};
+use onus_ledger::{Entry, LedgerError, Recorder, Shelf, move_to_postgres};
+use onus_records::{Input, InputKind, Seq};
 use serde_json::json;
 
 use crate::{
@@ -15,11 +16,11 @@ use crate::{
 
 const COUNTS: Shelf<u32> = Shelf::new("counts");
 
-fn open_at(instance: &Instance, url: &str) -> Result<Ledger, LedgerError> {
+fn open_at(instance: &Instance, url: &str) -> Result<Recorder, LedgerError> {
     instance.open_with(|options| options.database = Some(url.parse().unwrap()))
 }
 
-fn count(ledger: &Ledger) -> Result<(), LedgerError> {
+fn count(ledger: &Recorder) -> Result<(), LedgerError> {
     ledger.amend(|books| COUNTS.put(books, "n", &(COUNTS.get(books.view(), "n")?.unwrap_or(0) + 1))).wait()
 }
 
@@ -57,10 +58,10 @@ fn a_commit_that_never_arrived_fails_and_the_next_one_works() {
 fn a_commit_takes_as_many_statements_for_many_decisions_as_for_one() {
     let (instance, relay) = (Instance::new(), Relay::to(&Database::new().url));
     let ledger = open_at(&instance, &relay.url).unwrap();
-    let policy = Arc::new(Input::new(Digest::of("policy"), &json!({"kind": "policy"})).unwrap());
+    let policy = Arc::new(Input::new(InputKind::Policy, Digest::of("policy"), &json!({})).unwrap());
     let statements = [1, 1, 1, 200].map(|decisions| {
         let entry = Entry::verdict(&json!({"n": 1}), vec![policy.clone()]).unwrap();
-        let commit = ledger.amend(move |books| {
+        let commit = ledger.record(move |books| {
             (0..decisions).try_for_each(|_| {
                 books.append(&entry)?;
                 COUNTS.put(books, "n", &(COUNTS.get(books.view(), "n")?.unwrap_or(0) + 1))
@@ -150,8 +151,8 @@ fn a_database_that_cannot_hold_every_text_is_refused() {
 fn a_move_from_sqlite_carries_everything_and_closes_the_file() {
     let (instance, database) = (Instance::new(), Database::new());
     let old = instance.open();
-    let policy = Input::new(Digest::of("policy"), &json!({"kind": "policy"})).unwrap();
-    let policy = Arc::new(policy.with_knowledge(Digest::of("facts"), b"facts".to_vec()));
+    let policy = Input::new(InputKind::Policy, Digest::of("policy"), &json!({})).unwrap();
+    let policy = Arc::new(Input { knowledge: Some((Digest::of("facts"), b"facts".to_vec())), ..policy });
     let entry = || Entry::verdict(&json!({"text": "\0é\u{2028}", "n": 1e-7}), vec![policy.clone()]).unwrap();
     old.submit(entry()).wait().unwrap();
     decide(&old, "a", "text").wait().unwrap();

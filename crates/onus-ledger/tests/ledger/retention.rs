@@ -8,9 +8,8 @@ use std::{
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_ledger::{
-    Clock, Entry, Input, Ledger, Pending, Period, Purge, Retention, Seq, Shelf, StoredPackage,
-};
+use onus_ledger::{Clock, Entry, Pending, Period, Purge, Recorder, Retention, Shelf, StoredPackage};
+use onus_records::{Input, InputKind, RecordType, Seq};
 use serde_json::json;
 
 use crate::instance::{Instance, append, records};
@@ -52,9 +51,12 @@ fn a_purge_takes_what_its_dry_run_listed_and_all_that_was_kept_with_it(instance:
 
 fn structural_payloads_and_the_records_of_purges_outlive_every_period(instance: Instance) {
     let (ledger, now) = with_clock(&instance);
-    let policy = Arc::new(Input::new(Digest::of("policy"), &json!({"kind": "policy"})).unwrap());
+    let policy = Arc::new(Input::new(InputKind::Policy, Digest::of("policy"), &json!({})).unwrap());
     ledger.submit(Entry::verdict(&json!({"n": 1}), vec![policy]).unwrap()).wait().unwrap();
-    ledger.submit(Entry::admin_action(&json!({"action": "token_created"})).unwrap()).wait().unwrap();
+    ledger
+        .submit(Entry::new(RecordType::AdminAction, &json!({"action": "token_created"})).unwrap())
+        .wait()
+        .unwrap();
     ledger.rotate_key().unwrap();
     let mut all = Retention::default();
     let refused =
@@ -71,7 +73,7 @@ fn structural_payloads_and_the_records_of_purges_outlive_every_period(instance: 
 
 fn a_proposal_outlives_the_verdicts_that_may_have_read_it(instance: Instance) {
     let (ledger, now) = with_clock(&instance);
-    let state = Arc::new(Input::proposal(Digest::of("state"), &json!({"kind": "route_state"})).unwrap());
+    let state = Arc::new(Input::route_state(Digest::of("state"), &json!({}), "nonce").unwrap());
     for second in [0, 2] {
         now.store(second, Ordering::SeqCst);
         ledger.submit(Entry::verdict(&json!({"n": 1}), vec![state.clone()]).unwrap()).wait().unwrap();
@@ -162,7 +164,7 @@ fn a_period_that_could_be_misread_is_refused() {
     }
 }
 
-fn with_clock(instance: &Instance) -> (Ledger, Arc<AtomicI64>) {
+fn with_clock(instance: &Instance) -> (Recorder, Arc<AtomicI64>) {
     let now = Arc::new(AtomicI64::new(0));
     let hands = Arc::clone(&now);
     let clock =
@@ -171,11 +173,11 @@ fn with_clock(instance: &Instance) -> (Ledger, Arc<AtomicI64>) {
 }
 
 /// Records `text`, and repeats it in a package and a reply that are both called `name`.
-pub(crate) fn decide(ledger: &Ledger, name: &str, text: &str) -> Pending<()> {
+pub(crate) fn decide(ledger: &Recorder, name: &str, text: &str) -> Pending<()> {
     let (name, text) = (name.to_owned(), text.to_owned());
     let package = StoredPackage { id: name.clone(), text: text.clone(), origin: String::new() };
     let entry = Entry::verdict(&json!({"text": text}), Vec::new()).unwrap().with_package(package);
-    ledger.amend(move |books| {
+    ledger.record(move |books| {
         books.append(&entry).and_then(|record| REPLIES.put_with(books, record, &name, &text))
     })
 }
@@ -186,10 +188,10 @@ fn retention(periods: &[(&str, &str)]) -> Retention {
     retention
 }
 
-fn purge(ledger: &Ledger, retention: &Retention) -> Purge {
+fn purge(ledger: &Recorder, retention: &Retention) -> Purge {
     ledger.purge(retention, None, |_| ControlFlow::Continue(())).unwrap()
 }
 
-fn purged(ledger: &Ledger) -> Vec<u64> {
+fn purged(ledger: &Recorder) -> Vec<u64> {
     records(ledger).iter().filter(|record| record.payload.is_none()).map(|record| record.seq.0).collect()
 }

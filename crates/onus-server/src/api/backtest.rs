@@ -1,7 +1,9 @@
 //! Trying a policy on recorded decisions.
 
 use axum::{Json, http::StatusCode};
-use onus_kernel::{Backtest, Candidate, PolicyChoice, Selection};
+use onus_history::{Backtest, Selection};
+use onus_instance::Instance;
+use onus_routing::PolicyChoice;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -43,18 +45,21 @@ pub(crate) struct BacktestRequest {
 pub(crate) async fn backtest(app: App, Body(request): Body<BacktestRequest>) -> Reply<Backtest> {
     let BacktestRequest { domain, policy, term, profile, replacing, from, to, since, until } = request;
     let selection = Selection { from, to, since: moment("since", since)?, until: moment("until", until)? };
-    let candidate = match (domain.is_some() || policy.is_some(), term, profile) {
-        (true, None, None) if replacing.is_none() => Candidate::Domain { policy, domain },
-        (false, None, Some(name)) => Candidate::Routing { policy: PolicyChoice::Profile(name), replacing },
+    let place = app.backtests.enter()?;
+    let routing = match (domain.is_some() || policy.is_some(), term, profile) {
+        (true, None, None) if replacing.is_none() => None,
+        (false, None, Some(name)) => Some(PolicyChoice::Profile(name)),
         (false, Some(term), None) => {
-            let text = term.as_str().map_or_else(|| term.to_string(), str::to_owned);
-            Candidate::Routing { policy: PolicyChoice::Text(text), replacing }
+            Some(PolicyChoice::Text(term.as_str().map_or_else(|| term.to_string(), str::to_owned)))
         }
         _ => {
             let detail = "give one of {domain, policy}, {term, replacing?} and {profile, replacing?}";
             return Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail));
         }
     };
-    let place = app.backtests.enter()?;
-    app.slow(move |kernel| (kernel.backtest(candidate, &selection, &()), drop(place)).0).await.map(Json)
+    let run = move |instance: &Instance| match routing {
+        Some(routing) => instance.backtest_routing(routing, replacing, &selection, &()),
+        None => instance.backtest_policy(policy, domain, &selection, &()),
+    };
+    app.slow(move |instance| (run(instance), drop(place)).0).await.map(Json)
 }

@@ -1,25 +1,24 @@
 //! Reading, exporting and sealing the chain.
 
-use std::slice;
-
 use axum::{
     Json,
     extract::{Path, Query},
-    http::header,
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use onus_kernel::{ExportFormat, Kernel, KernelError, Selection, export_archive, export_records};
-use onus_ledger::{Committed, Record, Rotation, Seq};
+use onus_history::{ExportFormat, Page, Selection, export_archive, export_records};
+use onus_instance::{Instance, Token};
+use onus_ledger::{Committed, Record, Rotation};
+use onus_records::{AdminAction, Seq};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
     App, Caller, Reply,
-    paging::{Filter, Page, moment},
+    paging::{Filter, moment},
     streaming::download,
 };
-use crate::{Token, problem::Problem};
+use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -50,9 +49,11 @@ pub(crate) struct Checkpointed {
 #[utoipa::path(get, path = "/api/records", tag = "chain", params(Filter), responses((status = OK, body = Page)))]
 pub(crate) async fn list_records(app: App, token: Caller, Query(filter): Query<Filter>) -> Reply<Page> {
     let search = filter.search(&token)?;
-    app.quick(move |kernel| search.page(&*kernel.ledger().snapshot()?, slice::from_ref(&search.query)))
-        .await
-        .map(Json)
+    app.quick(move |instance| {
+        onus_history::page(&*instance.ledger().snapshot()?, &[search.query], search.limit)
+    })
+    .await
+    .map(Json)
 }
 
 /// Get a record, as its line in an export
@@ -63,12 +64,12 @@ pub(crate) async fn get_record(
     token: Caller,
     Path(seq): Path<u64>,
 ) -> Result<impl IntoResponse, Problem> {
-    Ok(line(&app.quick(move |kernel| visible_record(kernel, &token, seq)).await?))
+    Ok(line(&app.quick(move |instance| visible_record(instance, &token, seq)).await?))
 }
 
-pub(super) fn visible_record(kernel: &Kernel, token: &Token, seq: u64) -> Result<Record, KernelError> {
-    let record = kernel.ledger().snapshot()?.record(Seq(seq))?.filter(|record| token.may_read(record));
-    record.ok_or_else(|| KernelError::NotFound(format!("there is no record {seq}")))
+pub(super) fn visible_record(instance: &Instance, token: &Token, seq: u64) -> Result<Record, Problem> {
+    let record = instance.ledger().snapshot()?.record(Seq(seq))?.filter(|record| token.may_read(record));
+    record.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("there is no record {seq}")))
 }
 
 pub(super) fn line(record: &Record) -> impl IntoResponse + use<> {
@@ -85,10 +86,10 @@ pub(crate) async fn export(app: App, Query(stretch): Query<Stretch>) -> Result<R
     let (file_name, media_type) = match format {
         ExportFormat::Csv => ("chain.csv", "text/csv"),
         ExportFormat::Oscal => ("assessment-results.json", "application/json"),
-        _ => ("chain.jsonl", "application/x-ndjson"),
+        ExportFormat::Jsonl => ("chain.jsonl", "application/x-ndjson"),
     };
-    download(&app, file_name, media_type, move |kernel, out| {
-        export_records(kernel.ledger(), &selection, format, out, &()).map(drop)
+    download(&app, file_name, media_type, move |chain, out| {
+        export_records(chain, &selection, format, out, &()).map(drop)
     })
 }
 
@@ -96,22 +97,21 @@ pub(crate) async fn export(app: App, Query(stretch): Query<Stretch>) -> Result<R
 #[utoipa::path(get, path = "/api/export/bundle", tag = "chain",
     responses((status = OK, body = String, content_type = "application/x-tar")))]
 pub(crate) async fn export_bundle(app: App) -> Result<Response, Problem> {
-    download(&app, "bundle.tar", "application/x-tar", |kernel, out| export_archive(kernel.ledger(), out))
+    download(&app, "bundle.tar", "application/x-tar", |chain, out| export_archive(chain, out))
 }
 
 /// Write a checkpoint now
 #[utoipa::path(post, path = "/api/checkpoints", tag = "chain", responses((status = OK, body = Checkpointed)))]
 pub(crate) async fn checkpoint(app: App) -> Reply<Checkpointed> {
-    Ok(Json(Checkpointed { record: app.slow(|kernel| Ok(kernel.ledger().checkpoint()?)).await? }))
+    Ok(Json(Checkpointed { record: app.slow(|instance| instance.ledger().checkpoint()).await? }))
 }
 
 /// Retire the signing key for a new one
 #[utoipa::path(post, path = "/api/keys/rotate", tag = "chain", responses((status = OK, body = Rotation)))]
 pub(crate) async fn rotate_key(app: App, admin: Caller) -> Reply<Rotation> {
-    let rotation = app.slow(move |kernel| {
-        // The format's `key_rotated` has no place for who asked.
-        kernel.administer(admin.principal, |commit| Ok(commit.record("key.rotate", json!({}))?))?;
-        Ok(kernel.ledger().rotate_key()?)
+    let rotation = app.slow(move |instance| {
+        instance.kernel().administer(admin.principal, |commit| commit.record(&AdminAction::KeyRotate))?;
+        instance.ledger().rotate_key()
     });
     rotation.await.map(Json)
 }

@@ -1,7 +1,10 @@
 //! The routes that decide. Each answers 200 whatever the decision, and only once its record is durable.
 
 use axum::{extract::Path, response::Response};
-use onus_kernel::{Decided, KernelError, PackageId, Ranking, Recorded};
+use onus_instance::InstanceError;
+use onus_kernel::{Ask, Decided, Recorded};
+use onus_records::PackageId;
+use onus_routing::Ranking;
 use utoipa::IntoParams;
 
 use super::{
@@ -9,7 +12,7 @@ use super::{
     requests::{DecideRequest, EvaluateRequest, Nothing, RankRequest, VerifyRequest},
 };
 use crate::{
-    deciding::{Asked, Job, Target},
+    deciding::{Asked, Target},
     problem::Problem,
 };
 
@@ -31,7 +34,7 @@ pub(crate) async fn decide(
     Asked(asker, request): Asked<DecideRequest>,
 ) -> Result<Response, Problem> {
     let (submission, action) = request.parts();
-    asker.adjudicate(Target::Domain(id), Job::Decide(submission, action)).await
+    asker.adjudicate(Target::Domain(id), Ask::Decide(submission, action)).await
 }
 
 /// Check a text's claims against a domain
@@ -42,7 +45,7 @@ pub(crate) async fn adjudication_run(
     Path(id): Path<String>,
     Asked(asker, request): Asked<VerifyRequest>,
 ) -> Result<Response, Problem> {
-    asker.adjudicate(Target::Domain(id), Job::Evaluate(request.submission()?)).await
+    asker.adjudicate(Target::Domain(id), Ask::Evaluate(request.submission()?)).await
 }
 
 /// Check a text's claims against the passages that come with it
@@ -50,7 +53,7 @@ pub(crate) async fn adjudication_run(
     responses((status = OK, body = EvidencePackage)))]
 pub(crate) async fn evaluate(Asked(asker, mut request): Asked<EvaluateRequest>) -> Result<Response, Problem> {
     let target = request.domain.take().map_or(Target::OwnSources, Target::Domain);
-    asker.adjudicate(target, Job::Evaluate(request.submission()?)).await
+    asker.adjudicate(target, Ask::Evaluate(request.submission()?)).await
 }
 
 /// Rank the configured routes
@@ -59,7 +62,7 @@ pub(crate) async fn evaluate(Asked(asker, mut request): Asked<EvaluateRequest>) 
 pub(crate) async fn route(Asked(asker, request): Asked<RankRequest>) -> Result<Response, Problem> {
     let (caller, mut request) = (asker.token.principal, request.request()?);
     request.envelope.clone_from(&asker.token.grant.envelope);
-    asker.decide(move |kernel| kernel.route(caller, request)).await
+    asker.decide(move |instance| instance.route(caller, request)).await
 }
 
 /// Evaluate a package's text again on its domain or deployment, and compare
@@ -71,16 +74,21 @@ pub(crate) async fn replay(
     Asked(asker, Nothing {}): Asked<Nothing>,
 ) -> Result<Response, Problem> {
     let token = asker.token.clone();
-    let target = asker.service.quick(move |kernel| {
-        visible_package(kernel, &token, id)?;
-        match kernel.deployment_of(id)?.map(|deployment| kernel.deployment(&deployment.to_string())) {
+    let target = asker.service.quick(move |instance| {
+        visible_package(instance, &token, id)?;
+        match instance
+            .kernel()
+            .origin_of(id)?
+            .deployment
+            .map(|deployment| instance.deployment(&deployment.to_string()))
+        {
             Some(Ok(deployment)) => Ok(Target::Deployment(deployment.id.to_string())),
-            Some(Err(KernelError::NotFound(_))) | None => Ok(Target::OriginOf(id)),
-            Some(Err(error)) => Err(error),
+            Some(Err(InstanceError::NotFound { .. })) | None => Ok(Target::OriginOf(id)),
+            Some(Err(error)) => Err(Problem::from(error)),
         }
     });
     let target = target.await?;
-    asker.adjudicate(target, Job::Replay(id)).await
+    asker.adjudicate(target, Ask::Replay(id)).await
 }
 
 /// Check a text's claims through a deployment
@@ -91,7 +99,7 @@ pub(crate) async fn verify_through_deployment(
     Path(id): Path<String>,
     Asked(asker, request): Asked<VerifyRequest>,
 ) -> Result<Response, Problem> {
-    asker.adjudicate(Target::Deployment(id), Job::Evaluate(request.submission()?)).await
+    asker.adjudicate(Target::Deployment(id), Ask::Evaluate(request.submission()?)).await
 }
 
 /// Decide whether an action may go ahead, through a deployment
@@ -103,5 +111,5 @@ pub(crate) async fn decide_through_deployment(
     Asked(asker, request): Asked<DecideRequest>,
 ) -> Result<Response, Problem> {
     let (submission, action) = request.parts();
-    asker.adjudicate(Target::Deployment(id), Job::Decide(submission, action)).await
+    asker.adjudicate(Target::Deployment(id), Ask::Decide(submission, action)).await
 }

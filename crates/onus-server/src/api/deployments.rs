@@ -5,7 +5,8 @@ use axum::{
     extract::Path,
     http::{StatusCode, Uri},
 };
-use onus_kernel::{Deployment, FrozenPackage, Kernel};
+use onus_instance::{FrozenPackage, Instance};
+use onus_records::Deployment;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -67,8 +68,8 @@ pub(crate) async fn freeze_domain(
     Path(Named { id }): Path<Named>,
     Body(Freeze { codename }): Body<Freeze>,
 ) -> Created<FrozenPackage> {
-    let freeze = move |kernel: &Kernel| {
-        kernel.freeze(admin.principal, &*kernel.hosted(&id)?, codename.as_deref(), None, &())
+    let freeze = move |instance: &Instance| {
+        instance.freeze(admin.principal, &*instance.hosted(&id)?, codename.as_deref(), None, &())
     };
     app.slow(freeze).await.map(created)
 }
@@ -76,21 +77,21 @@ pub(crate) async fn freeze_domain(
 /// List the packages that this instance froze
 #[utoipa::path(get, path = "/api/frozen-packages", tag = "deployments", responses((status = OK, body = FrozenPackages)))]
 pub(crate) async fn list_frozen_packages(app: App) -> Reply<FrozenPackages> {
-    Ok(Json(FrozenPackages { frozen_packages: app.quick(Kernel::frozen_packages).await? }))
+    Ok(Json(FrozenPackages { frozen_packages: app.quick(Instance::frozen_packages).await? }))
 }
 
 /// Get a frozen package
 #[utoipa::path(get, path = "/api/frozen-packages/{id}", tag = "deployments",
     params(("id", description = "Its id or codename", example = "1")), responses((status = OK, body = FrozenPackage)))]
 pub(crate) async fn get_frozen_package(app: App, Path(id): Path<String>) -> Reply<FrozenPackage> {
-    app.quick(move |kernel| kernel.frozen_package(&id)).await.map(Json)
+    app.quick(move |instance| instance.frozen_package(&id)).await.map(Json)
 }
 
 /// List the deployments
 #[utoipa::path(get, path = "/api/deployments", tag = "deployments", responses((status = OK, body = Deployments)))]
 pub(crate) async fn list_deployments(app: App) -> Reply<Deployments> {
     let deployments =
-        app.quick(Kernel::deployments).await?.into_iter().map(|deployment| state(&app, deployment));
+        app.quick(Instance::deployments).await?.into_iter().map(|deployment| state(&app, deployment));
     Ok(Json(Deployments { deployments: deployments.collect() }))
 }
 
@@ -107,11 +108,12 @@ pub(crate) async fn create_deployment(
         IdOrName::Id(id) => id.to_string(),
         IdOrName::Name(name) => name,
     };
-    let package = app.quick(move |kernel| kernel.frozen_package(&reference)).await?;
+    let package = app.quick(move |instance| instance.frozen_package(&reference)).await?;
     // The child starts first, so that a package that cannot run is never deployed.
     let child = if new.url.is_none() { Some(Running::start(package.clone()).await?) } else { None };
-    let deployed = app
-        .slow(move |kernel| kernel.deployed(kernel.deploy(admin.principal, &new.name, &package, new.url)?));
+    let deployed = app.slow(move |instance| {
+        instance.deployed(instance.deploy(admin.principal, &new.name, &package, new.url)?)
+    });
     let supervised = app.supervisor.adopt(deployed.await?, child);
     Ok(created(state(&app, supervised.deployed.deployment.clone())))
 }
@@ -120,14 +122,14 @@ pub(crate) async fn create_deployment(
 #[utoipa::path(get, path = "/api/deployments/{id}", tag = "deployments",
     params(("id", description = "Its id or name", example = "live")), responses((status = OK, body = DeploymentState)))]
 pub(crate) async fn get_deployment(app: App, Path(id): Path<String>) -> Reply<DeploymentState> {
-    Ok(Json(state(&app, app.quick(move |kernel| kernel.deployment(&id)).await?)))
+    Ok(Json(state(&app, app.quick(move |instance| instance.deployment(&id)).await?)))
 }
 
 /// Take a deployment out of service
 #[utoipa::path(delete, path = "/api/deployments/{id}", tag = "deployments", params(("id", description = "Its id or name")),
     responses((status = OK, body = Deployment)))]
 pub(crate) async fn delete_deployment(app: App, admin: Caller, Path(id): Path<String>) -> Reply<Deployment> {
-    let deployment = app.slow(move |kernel| kernel.undeploy(admin.principal, &id)).await?;
+    let deployment = app.slow(move |instance| instance.undeploy(admin.principal, &id)).await?;
     app.supervisor.release(deployment.id);
     Ok(Json(deployment))
 }

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use axum::{
     Json,
     extract::{Path, Query},
+    http::StatusCode,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use onus_claims::Fact;
-use onus_kernel::{
-    DomainBuilt, ExpectationSummary, HostedDomain, Kernel, KernelError, PolicyVersion, StoredFile,
-};
+use onus_instance::{DomainBuilt, HostedDomain, Instance, PolicyVersion, StoredFile};
+use onus_json::Fault;
+use onus_records::ExpectationSummary;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Caller, Created, Reply, created};
-use crate::body::Body;
+use crate::{body::Body, problem::Problem};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -70,12 +71,12 @@ enum FileContent {
 }
 
 impl Upload {
-    fn bytes(self) -> Result<BTreeMap<String, Vec<u8>>, KernelError> {
+    fn bytes(self) -> Result<BTreeMap<String, Vec<u8>>, Fault> {
         let decoded = |(path, content): (String, _)| match content {
             FileContent::Text(text) => Ok((path, text.into_bytes())),
             FileContent::Bytes { base64 } => match BASE64_STANDARD.decode(base64) {
                 Ok(bytes) => Ok((path, bytes)),
-                Err(cause) => Err(KernelError::Refused(format!("{path:.400}: this is not base64: {cause}"))),
+                Err(cause) => Err(Fault::new(format!("{path:.400}: this is not base64: {cause}"))),
             },
         };
         self.files.into_iter().map(decoded).collect()
@@ -111,7 +112,7 @@ pub(crate) struct PolicyVersions {
 /// List the domains
 #[utoipa::path(get, path = "/api/domains", tag = "domains", responses((status = OK, body = Domains)))]
 pub(crate) async fn list_domains(app: App) -> Reply<Domains> {
-    Ok(Json(Domains { domains: app.quick(Kernel::hosted_domains).await? }))
+    Ok(Json(Domains { domains: app.quick(Instance::hosted_domains).await? }))
 }
 
 /// Create an empty domain
@@ -122,7 +123,7 @@ pub(crate) async fn create_domain(
     admin: Caller,
     Body(new): Body<NewDomain>,
 ) -> Created<HostedDomain> {
-    app.slow(move |kernel| kernel.create_domain(admin.principal, &new.name, new.description.as_deref()))
+    app.slow(move |instance| instance.create_domain(admin.principal, &new.name, new.description.as_deref()))
         .await
         .map(created)
 }
@@ -130,14 +131,14 @@ pub(crate) async fn create_domain(
 /// Get a domain
 #[utoipa::path(get, path = "/api/domains/{id}", tag = "domains", params(Named), responses((status = OK, body = HostedDomain)))]
 pub(crate) async fn get_domain(app: App, Path(Named { id }): Path<Named>) -> Reply<HostedDomain> {
-    app.quick(move |kernel| kernel.hosted_domain(&id)).await.map(Json)
+    app.quick(move |instance| instance.hosted_domain(&id)).await.map(Json)
 }
 
 /// List a domain's files
 #[utoipa::path(get, path = "/api/domains/{id}/sources", tag = "domains", params(Named),
     responses((status = OK, body = Sources)))]
 pub(crate) async fn list_sources(app: App, Path(Named { id }): Path<Named>) -> Reply<Sources> {
-    Ok(Json(Sources { files: app.quick(move |kernel| kernel.hosted_files(&id)).await? }))
+    Ok(Json(Sources { files: app.quick(move |instance| instance.hosted_files(&id)).await? }))
 }
 
 /// Replace all of a domain's files
@@ -151,7 +152,7 @@ pub(crate) async fn replace_sources(
     Path(Named { id }): Path<Named>,
     Body(upload): Body<Upload>,
 ) -> Reply<HostedDomain> {
-    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.bytes()?, false)).await.map(Json)
+    app.slow(move |instance| instance.upload(admin.principal, &id, upload.bytes()?, false)).await.map(Json)
 }
 
 /// Add files to a domain, or replace those with the same paths
@@ -163,7 +164,7 @@ pub(crate) async fn add_sources(
     Path(Named { id }): Path<Named>,
     Body(upload): Body<Upload>,
 ) -> Reply<HostedDomain> {
-    app.slow(move |kernel| kernel.upload(admin.principal, &id, upload.bytes()?, true)).await.map(Json)
+    app.slow(move |instance| instance.upload(admin.principal, &id, upload.bytes()?, true)).await.map(Json)
 }
 
 /// Ground a domain's files, and decide on the result from now on
@@ -174,7 +175,7 @@ pub(crate) async fn build_domain(
     admin: Caller,
     Path(Named { id }): Path<Named>,
 ) -> Reply<DomainBuilt> {
-    app.slow(move |kernel| kernel.build_hosted(admin.principal, &id)).await.map(Json)
+    app.slow(move |instance| instance.build_hosted(admin.principal, &id)).await.map(Json)
 }
 
 /// List what a domain knows
@@ -186,7 +187,9 @@ pub(crate) async fn list_facts(
     Query(about): Query<About>,
 ) -> Reply<Facts> {
     Ok(Json(Facts {
-        facts: app.slow(move |kernel| kernel.hosted(&id)?.facts(about.entity.as_deref())).await?,
+        facts: app
+            .slow(move |instance| Ok::<_, Problem>(instance.hosted(&id)?.facts(about.entity.as_deref())?))
+            .await?,
     }))
 }
 
@@ -195,8 +198,10 @@ pub(crate) async fn list_facts(
     responses((status = OK, body = ExpectationSummary)))]
 pub(crate) async fn test_domain(app: App, Path(Named { id }): Path<Named>) -> Reply<ExpectationSummary> {
     let (place, none) =
-        (app.readings.enter()?, || KernelError::Conflict("the domain has no curriculum".to_owned()));
-    app.slow(move |kernel| (kernel.hosted(&id)?.test(&())?.ok_or_else(none), drop(place)).0).await.map(Json)
+        (app.readings.enter()?, || Problem::new(StatusCode::CONFLICT, "the domain has no curriculum"));
+    app.slow(move |instance| (instance.hosted(&id)?.test(&())?.ok_or_else(none), drop(place)).0)
+        .await
+        .map(Json)
 }
 
 /// Get a domain's newest policy
@@ -204,8 +209,8 @@ pub(crate) async fn test_domain(app: App, Path(Named { id }): Path<Named>) -> Re
     responses((status = OK, body = PolicyVersion)))]
 pub(crate) async fn get_policy(app: App, Path(Named { id }): Path<Named>) -> Reply<PolicyVersion> {
     let none =
-        || KernelError::NotFound("the domain has no policy, so the default dispositions apply".to_owned());
-    app.quick(move |kernel| kernel.newest_policy(&id)?.ok_or_else(none)).await.map(Json)
+        || Problem::new(StatusCode::NOT_FOUND, "the domain has no policy, so the default dispositions apply");
+    app.quick(move |instance| instance.newest_policy(&id)?.ok_or_else(none)).await.map(Json)
 }
 
 /// Put a policy in force
@@ -221,7 +226,7 @@ pub(crate) async fn put_policy(
     Body(document): Body<Value>,
 ) -> Reply<PolicyPut> {
     let (newest, warnings) =
-        app.slow(move |kernel| kernel.put_policy(admin.principal, &id, &document)).await?;
+        app.slow(move |instance| instance.put_policy(admin.principal, &id, &document)).await?;
     Ok(Json(PolicyPut { newest, warnings }))
 }
 
@@ -229,5 +234,5 @@ pub(crate) async fn put_policy(
 #[utoipa::path(get, path = "/api/domains/{id}/policy/versions", tag = "domains", params(Named),
     responses((status = OK, body = PolicyVersions)))]
 pub(crate) async fn list_policy_versions(app: App, Path(Named { id }): Path<Named>) -> Reply<PolicyVersions> {
-    Ok(Json(PolicyVersions { versions: app.quick(move |kernel| kernel.policy_versions(&id)).await? }))
+    Ok(Json(PolicyVersions { versions: app.quick(move |instance| instance.policy_versions(&id)).await? }))
 }

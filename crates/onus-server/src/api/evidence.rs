@@ -1,12 +1,11 @@
 //! What anyone may fetch, to check evidence offline and to write a client.
 
-use axum::{Extension, Json, http::header, response::IntoResponse};
+use axum::{Extension, Json, body::Bytes, http::header, response::IntoResponse};
 use onus_json::Digest;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{App, Reply};
-use crate::routes::Served;
 
 const PYTHON: &str = "text/x-python; charset=utf-8";
 
@@ -25,7 +24,7 @@ pub(crate) struct PublicKey {
 /// Get the key that signs evidence packages now
 #[utoipa::path(get, path = "/api/evidence/public-key", tag = "evidence", responses((status = OK, body = PublicKey)))]
 pub(crate) async fn public_key(app: App) -> Reply<PublicKey> {
-    let key = app.quick(|kernel| Ok(kernel.ledger().package_key()?)).await?;
+    let key = app.quick(|instance| instance.ledger().package_key()).await?;
     let (raw, public_key_pem) = (key.public_bytes(), key.public_pem()?);
     Ok(Json(PublicKey {
         algorithm: "Ed25519",
@@ -59,3 +58,7 @@ fn script(name: &str, source: &'static str) -> impl IntoResponse + use<> {
     let saved_as = format!("attachment; filename=\"{name}\"");
     ([(header::CONTENT_TYPE, PYTHON.to_owned()), (header::CONTENT_DISPOSITION, saved_as)], source)
 }
+
+/// The OpenAPI document, as it is served.
+#[derive(Clone)]
+pub(crate) struct Served(pub(crate) Bytes);

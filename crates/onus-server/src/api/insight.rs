@@ -5,10 +5,12 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use axum::{
     Json,
     extract::{Path, Query},
+    http::StatusCode,
     response::IntoResponse,
 };
+use onus_history::{Activity, Recollection, RecordSummary, Span, recollect};
 use onus_json::Digest;
-use onus_kernel::{Activity, KernelError, RecordSummary, Span, routing::Recollection};
+use onus_ledger::LedgerError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -60,12 +62,12 @@ pub(crate) struct RoutingInForce {
 #[utoipa::path(get, path = "/api/overview", tag = "chain", params(Lately), responses((status = OK, body = Overview)))]
 pub(crate) async fn overview(app: App, Query(Lately { span }): Query<Lately>) -> Reply<Overview> {
     let mut counter = Arc::clone(&app.counter).lock_owned().await;
-    let overview = app.quick(move |kernel| {
-        let activity = counter.read(kernel.ledger(), span, PATIENCE)?;
-        let chain = kernel.ledger().snapshot()?;
+    let overview = app.quick(move |instance| {
+        let chain = &*instance.ledger().snapshot()?;
+        let activity = counter.read(chain, instance.ledger().now(), span, PATIENCE)?;
         let (head, checkpoint) = (chain.head()?, chain.open_range_start()?.filter(|it| it.seq.0 > 0));
-        let [head, checkpoint] = [head, checkpoint].map(|it| it.as_ref().map(RecordSummary::of).transpose());
-        Ok(Overview { activity, head: head?, checkpoint: checkpoint? })
+        let [head, checkpoint] = [head, checkpoint].map(|it| it.as_ref().map(RecordSummary::of));
+        Ok::<_, LedgerError>(Overview { activity, head, checkpoint })
     });
     overview.await.map(Json)
 }
@@ -74,25 +76,26 @@ pub(crate) async fn overview(app: App, Query(Lately { span }): Query<Lately>) ->
 #[utoipa::path(get, path = "/api/inputs/{digest}", tag = "chain",
     params(("digest" = String, Path, description = "A member of a verdict's `read`")), responses((status = OK, body = Object)))]
 pub(crate) async fn get_input(app: App, Path(digest): Path<Digest>) -> Result<impl IntoResponse, Problem> {
-    let record = app.quick(move |kernel| Ok(kernel.ledger().snapshot()?.record_of_input(digest)?)).await?;
-    Ok(line(&record.ok_or_else(|| KernelError::NotFound(format!("no record loads {digest}")))?))
+    let record = app.quick(move |instance| instance.ledger().snapshot()?.record_of_input(digest)).await?;
+    Ok(line(&record.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, format!("no record loads {digest}")))?))
 }
 
 /// Make a routing verdict again, to list every ranked and rejected route
 #[utoipa::path(get, path = "/api/records/{seq}/ranking", tag = "chain", params(("seq", description = "Its position")),
     responses((status = OK, body = Recollection)))]
 pub(crate) async fn get_ranking(app: App, token: Caller, Path(seq): Path<u64>) -> Reply<Recollection> {
-    app.quick(move |kernel| kernel.recollect(&visible_record(kernel, &token, seq)?)).await.map(Json)
+    let verdict = app.quick(move |instance| visible_record(instance, &token, seq)).await?;
+    app.quick(move |instance| recollect(&*instance.ledger().snapshot()?, &verdict)).await.map(Json)
 }
 
 /// Get this server's routes, envelope and profiles
 #[utoipa::path(get, path = "/api/routing", tag = "gateway", responses((status = OK, body = RoutingInForce)))]
 pub(crate) async fn get_routing(app: App) -> Json<RoutingInForce> {
-    let routing = app.kernel.routing();
+    let routing = &app.instance.routes().routing;
     Json(RoutingInForce {
-        catalog: routing.catalog_digest(),
-        routes: json!(routing.routes()),
-        envelope: routing.envelope_term().to_owned(),
-        profiles: routing.profile_terms().map(|(name, term)| (name.to_owned(), term.to_owned())).collect(),
+        catalog: routing.catalog().digest,
+        routes: json!(routing.catalog().routes),
+        envelope: routing.envelope().1.to_owned(),
+        profiles: routing.profiles().map(|(name, term)| (name.to_owned(), term.to_owned())).collect(),
     })
 }

@@ -18,8 +18,9 @@ pub(crate) mod upkeep;
 use std::sync::Arc;
 
 use axum::{Extension, Json, extract::State, http::StatusCode};
+use onus_instance::Token;
 
-use crate::{Token, problem::Problem, service::Service};
+use crate::{problem::Problem, service::Service};
 
 type App = State<Arc<Service>>;
 type Caller = Extension<Token>;

@@ -8,19 +8,18 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use onus_kernel::{
-    Adjudication, Evaluation, FileFault, Kernel, KernelError, PackageId, RecordSummary, capability,
-};
-use onus_ledger::{Seq, StoredPackage};
+use onus_files::FileFault;
+use onus_history::{Page, RecordSummary};
+use onus_instance::{Instance, Token};
+use onus_kernel::KernelError;
+use onus_ledger::StoredPackage;
+use onus_records::{Adjudication, Capability, Evaluation, PackageId, Seq};
 use onus_verify::{Keys, PackageReport, Pin};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{
-    App, Caller, Reply,
-    paging::{Filter, Page},
-};
-use crate::{Token, body::Raw, problem::Problem};
+use super::{App, Caller, Reply, paging::Filter};
+use crate::{body::Raw, problem::Problem};
 
 /// A signed `earl-evidence-package/1` document.
 #[derive(ToSchema)]
@@ -60,17 +59,14 @@ pub(crate) struct Packages {
 #[utoipa::path(get, path = "/api/evidence-packages", tag = "evidence", params(Filter), responses((status = OK, body = Packages)))]
 pub(crate) async fn list_packages(app: App, token: Caller, Query(filter): Query<Filter>) -> Reply<Packages> {
     let search = filter.search(&token)?;
-    let with_packages = [capability::DECIDE, capability::EVALUATE].into_iter();
+    let with_packages = [Capability::Decide, Capability::Evaluate].map(|it| it.to_string()).into_iter();
     let wanted =
-        with_packages.filter(|&name| search.query.capability.as_ref().is_none_or(|only| only == name));
-    let narrowed = |name: &str| {
-        let mut query = search.query.clone();
-        query.capability = Some(name.to_owned());
-        query
-    };
+        with_packages.filter(|name| search.query.capability.as_ref().is_none_or(|only| only == name));
+    let narrowed = |name| onus_ledger::Query { capability: Some(name), ..search.query.clone() };
     let queries: Vec<_> = wanted.map(narrowed).collect();
-    let Page { mut records, next_cursor } =
-        app.quick(move |kernel| search.page(&*kernel.ledger().snapshot()?, &queries)).await?;
+    let Page { mut records, next_cursor } = app
+        .quick(move |instance| onus_history::page(&*instance.ledger().snapshot()?, &queries, search.limit))
+        .await?;
     records.retain(|record| record.package_id.is_some());
     Ok(Json(Packages { packages: records, next_cursor }))
 }
@@ -83,7 +79,7 @@ pub(crate) async fn get_package(
     token: Caller,
     Path(id): Path<PackageId>,
 ) -> Result<impl IntoResponse, Problem> {
-    let package = app.quick(move |kernel| visible_package(kernel, &token, id)).await?;
+    let package = app.quick(move |instance| visible_package(instance, &token, id)).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], package.text))
 }
 
@@ -96,20 +92,22 @@ pub(crate) async fn verify_package(app: App, Raw(package): Raw) -> Reply<Package
     if package.is_empty() {
         return Err(Problem::new(StatusCode::BAD_REQUEST, "the body is empty; send the package's file"));
     }
-    let verify = move |kernel: &Kernel| {
-        let public = kernel.settings().folder.join("public");
+    let verify = move |instance: &Instance| {
+        let public = instance.settings().folder.join("public");
         let keys = Keys::load(slice::from_ref(&public)).map_err(FileFault::of(&public))?;
-        Ok(onus_verify::verify_package(&package, Pin::AnyOf(&keys)))
+        Ok::<_, FileFault>(onus_verify::verify_package(&package, Pin::AnyOf(&keys)))
     };
     app.quick(verify).await.map(Json)
 }
 
 /// Another caller's package is not found, so that its existence is not given away either.
 pub(super) fn visible_package(
-    kernel: &Kernel,
+    instance: &Instance,
     token: &Token,
     id: PackageId,
 ) -> Result<StoredPackage, KernelError> {
-    let record = kernel.ledger().snapshot()?.record_of_package(&id.to_string())?;
-    record.filter(|record| token.may_read(record)).map_or_else(|| Err(id.not_found()), |_| kernel.package(id))
+    let record = instance.ledger().snapshot()?.record_of_package(&id.to_string())?;
+    record
+        .filter(|record| token.may_read(record))
+        .map_or_else(|| Err(KernelError::NoPackage(id)), |_| instance.kernel().package(id))
 }

@@ -1,15 +1,15 @@
-//! Pages of records, by position, so that a page is the same however many records come after it.
-
-use std::ops::ControlFlow;
+//! Which page of records a request asks for.
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use onus_kernel::{KernelError, Moment, RecordSummary, capability};
-use onus_ledger::{Query, RECORD_TYPES, Seq, Snapshot};
-use serde::{Deserialize, Serialize};
+use onus_history::Moment;
+use onus_instance::Token;
+use onus_ledger::{Query, RECORD_TYPES};
+use onus_records::{Capability, Seq};
+use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Token, problem::Problem};
+use crate::problem::Problem;
 
 const MAX_LIMIT: usize = 1000;
 
@@ -49,14 +49,7 @@ enum Order {
 /// A checked [`Filter`].
 pub(super) struct Search {
     pub(super) query: Query,
-    limit: usize,
-}
-
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Page {
-    pub(super) records: Vec<RecordSummary>,
-    /// The `cursor` of the next page, if there is one.
-    pub(super) next_cursor: Option<Seq>,
+    pub(super) limit: usize,
 }
 
 impl Filter {
@@ -74,18 +67,20 @@ impl Filter {
             word.map(found).transpose()
         };
         let time = |what, text| moment(what, text).map(|moment| moment.map(Timestamp::from));
-        let mut query = Query::default();
-        query.caller = token.confined_to();
-        query.kind = one_of("type", self.kind, &RECORD_TYPES)?;
-        query.capability = one_of(
-            "capability",
-            self.capability,
-            &[capability::DECIDE, capability::EVALUATE, capability::ROUTE],
-        )?;
-        query.decision = one_of("decision", self.decision, &["ALLOW", "REVIEW", "DENY"])?;
-        (query.since, query.until) = (time("since", self.since)?, time("until", self.until)?);
-        query.newest_first = self.order != Some(Order::Asc);
-        *if query.newest_first { &mut query.to } else { &mut query.from } = self.cursor.map(Seq);
+        let capabilities =
+            [Capability::Decide, Capability::Evaluate, Capability::Route].map(|it| it.to_string());
+        let (newest_first, cursor) = (self.order != Some(Order::Asc), self.cursor.map(Seq));
+        let query = Query {
+            from: cursor.filter(|_| !newest_first),
+            to: cursor.filter(|_| newest_first),
+            kind: one_of("type", self.kind, &RECORD_TYPES)?,
+            caller: token.confined_to(),
+            capability: one_of("capability", self.capability, &capabilities.each_ref().map(String::as_str))?,
+            decision: one_of("decision", self.decision, &["ALLOW", "REVIEW", "DENY"])?,
+            since: time("since", self.since)?,
+            until: time("until", self.until)?,
+            newest_first,
+        };
         match self.limit.unwrap_or(100) {
             limit @ 1..=MAX_LIMIT => Ok(Search { query, limit }),
             _ => Err(refuse(format!("limit: expected 1 to {MAX_LIMIT}"))),
@@ -98,23 +93,4 @@ pub(super) fn moment(name: &str, text: Option<String>) -> Result<Option<Moment>,
     // A query string spells a space as `+`, which is how an offset's own arrives when it is not escaped.
     let parsed = text.map(|text| text.replace(' ', "+").parse()).transpose();
     parsed.map_err(|cause| Problem::new(StatusCode::BAD_REQUEST, format!("{name}: {cause}")))
-}
-
-impl Search {
-    /// One page of the records that match any of `queries`, which differ from its own only in what they match.
-    pub(super) fn page(&self, ledger: &dyn Snapshot, queries: &[Query]) -> Result<Page, KernelError> {
-        let mut found = Vec::new();
-        for query in queries {
-            let enough = found.len() + self.limit + 1;
-            ledger.scan(query, &mut |record| {
-                found.push(RecordSummary::of(&record));
-                if found.len() < enough { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            })?;
-        }
-        let mut records = found.into_iter().collect::<Result<Vec<_>, _>>()?;
-        records.sort_by_key(|record| if self.query.newest_first { !record.seq.0 } else { record.seq.0 });
-        let next_cursor = records.get(self.limit).map(|record| record.seq);
-        records.truncate(self.limit);
-        Ok(Page { records, next_cursor })
-    }
 }

@@ -1,7 +1,9 @@
 //! The bodies of requests for a decision. An unknown member is refused: a misspelt one would be ignored.
 
+use onus_domain::{Action, InlineSource, Submission};
 use onus_json::{Fault, Node};
-use onus_kernel::{Action, Expectation, InlineSource, PolicyChoice, RouteRequest, Submission};
+use onus_records::Expectation;
+use onus_routing::{PolicyChoice, RouteRequest};
 use onus_sigma::Requirements;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -88,11 +90,9 @@ pub(crate) struct Nothing {}
 
 impl DecideRequest {
     pub(crate) fn parts(self) -> (Submission, Action) {
-        let mut action = Action::new(self.action);
-        (action.actor, action.facts_input) = (self.actor, self.facts_input.map(Value::Object));
-        let mut submission = Submission::new(self.text);
-        submission.question = self.question;
-        (submission, action)
+        let Self { text, question, action: name, actor, facts_input } = self;
+        let action = Action { name, actor, facts_input: facts_input.map(Value::Object), ..Action::default() };
+        (Submission { text, question, ..Submission::default() }, action)
     }
 }
 
@@ -111,8 +111,7 @@ impl EvaluateRequest {
 
 impl RankRequest {
     pub(super) fn request(self) -> Result<RouteRequest, Fault> {
-        let mut request = RouteRequest::default();
-        request.policy = match (self.profile, self.policy_ir) {
+        let policy = match (self.profile, self.policy_ir) {
             (None, None) => PolicyChoice::Default,
             (Some(name), None) => PolicyChoice::Profile(name),
             (None, Some(Value::String(text))) => PolicyChoice::Text(text),
@@ -121,7 +120,8 @@ impl RankRequest {
                 return Err(Node::root(&term).fault("give a profile or a policy_ir, not both"));
             }
         };
-        (request.scope, request.seed) = (self.scope, self.seed);
+        let mut request =
+            RouteRequest { policy, scope: self.scope, seed: self.seed, ..RouteRequest::default() };
         self.requirements.iter().try_for_each(|asked| request.require(asked))?;
         Ok(request)
     }

@@ -10,7 +10,8 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use onus_kernel::{Kernel, KernelError};
+use onus_history::HistoryError;
+use onus_ledger::Snapshot;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -23,13 +24,15 @@ pub(super) fn download(
     service: &Service,
     file_name: &str,
     media_type: &str,
-    write: impl FnOnce(&Kernel, &mut dyn Write) -> Result<(), KernelError> + Send + 'static,
+    write: impl FnOnce(&dyn Snapshot, &mut dyn Write) -> Result<(), HistoryError> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let (place, kernel) = (service.exports.enter()?, Arc::clone(&service.kernel));
+    let (place, instance) = (service.exports.enter()?, Arc::clone(&service.instance));
     let (send, chunks) = mpsc::channel(4);
     tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, Chunks(&send));
-        let written = write(&kernel, &mut out).map_err(io::Error::other).and_then(|()| out.flush());
+        let written =
+            instance.ledger().snapshot().map_err(Into::into).and_then(|chain| write(&*chain, &mut out));
+        let written = written.map_err(io::Error::other).and_then(|()| out.flush());
         if let Err(error) = written {
             tracing::warn!(%error, "a download was cut off");
             _ = send.blocking_send(Err(error));

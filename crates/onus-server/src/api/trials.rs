@@ -1,7 +1,9 @@
 //! Checking and trying drafts. Nothing is saved or recorded, so no answer here is a decision.
 
 use axum::{Json, extract::Path};
-use onus_kernel::{Action, Ask, Kernel, Ranking, Submission, Trial};
+use onus_domain::{Action, Submission};
+use onus_instance::Trial;
+use onus_routing::Ranking;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -40,13 +42,7 @@ pub(crate) async fn try_policy(
     Body(PolicyTrial { policy, request }): Body<PolicyTrial>,
 ) -> Reply<Trial<Value>> {
     let (place, parts) = (app.readings.enter()?, request.map(Tried::parts));
-    let trial = move |kernel: &Kernel| {
-        let ask = parts.as_ref().map(|(submission, action)| {
-            action.as_ref().map_or(Ask::Evaluate(submission), |action| Ask::Decide(submission, action))
-        });
-        (kernel.try_policy(&id, policy, ask), drop(place)).0
-    };
-    app.slow(trial).await.map(Json)
+    app.slow(move |instance| (instance.try_policy(&id, policy, parts), drop(place)).0).await.map(Json)
 }
 
 /// Check a term, and rank the routes by it or by a profile, recording nothing
@@ -56,16 +52,18 @@ pub(crate) async fn try_policy(
     responses((status = OK, body = Trial<Ranking>)))]
 pub(crate) async fn try_route(app: App, Body(request): Body<RankRequest>) -> Reply<Trial<Ranking>> {
     let request = request.request()?;
-    app.quick(move |kernel| kernel.try_route(request)).await.map(Json)
+    app.quick(move |instance| instance.try_route(request)).await.map(Json)
 }
 
 impl Tried {
     fn parts(self) -> (Submission, Option<Action>) {
-        let action = self.action.map(|name| {
-            let mut action = Action::new(name);
-            (action.actor, action.facts_input) = (self.actor, self.facts_input.map(Value::Object));
-            action
+        let Self { text, action, actor, facts_input } = self;
+        let action = action.map(|name| Action {
+            name,
+            actor,
+            facts_input: facts_input.map(Value::Object),
+            ..Action::default()
         });
-        (Submission::new(self.text), action)
+        (Submission { text, ..Submission::default() }, action)
     }
 }

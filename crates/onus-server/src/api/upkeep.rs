@@ -2,15 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use axum::Json;
+use axum::{Json, http::StatusCode};
 use onus_anchors::Status;
-use onus_kernel::{Kernel, KernelError};
+use onus_instance::{Erasure, Instance};
 use onus_ledger::Purge;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{App, Caller, Reply};
-use crate::{Erasure, Tokens, body::Body};
+use crate::{body::Body, problem::Problem};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,17 +29,17 @@ pub(crate) struct ErasureRequest {
 /// How far each publisher of anchors has come
 #[utoipa::path(get, path = "/api/anchors", tag = "chain", responses((status = OK, body = Object)))]
 pub(crate) async fn anchor_status(app: App) -> Reply<Status> {
-    app.quick(Kernel::anchor_status).await.map(Json)
+    app.quick(Instance::anchor_status).await.map(Json)
 }
 
 /// Remove for good the payloads that are older than the settings allow
 #[utoipa::path(post, path = "/api/retention/purge", tag = "chain", request_body = PurgeRequest,
     responses((status = OK, body = Object)))]
 pub(crate) async fn purge(app: App, admin: Caller, Body(request): Body<PurgeRequest>) -> Reply<Purge> {
-    let purge = app.slow(move |kernel| {
-        let (ledger, retention) = (kernel.ledger(), &kernel.settings().storage.retention);
+    let purge = app.slow(move |instance| {
+        let (ledger, retention) = (instance.ledger(), &instance.settings().storage.retention);
         if retention.is_empty() {
-            return Err(KernelError::Conflict("the settings give no period under [retention]".to_owned()));
+            return Err(Problem::new(StatusCode::CONFLICT, "the settings give no period under [retention]"));
         }
         Ok(match request.dry_run {
             true => ledger.expired(retention)?,
@@ -57,5 +57,5 @@ pub(crate) async fn erase_principal(
     admin: Caller,
     Body(request): Body<ErasureRequest>,
 ) -> Reply<Erasure> {
-    app.slow(move |kernel| Tokens(kernel).erase(admin.principal, &request.person)).await.map(Json)
+    app.slow(move |instance| instance.erase_person(admin.principal, &request.person)).await.map(Json)
 }

@@ -2,10 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{
-    forger::Forger,
-    support::{Sandbox, files_in},
-};
+use crate::support::{Sandbox, files_in, forger::Forger};
 
 const EVERY_ALLOWANCE: &str = "--allow purged,no_reader,other_claims_engine";
 /// Records 1 and 2 load the policy and the substrate.

@@ -1,9 +1,6 @@
 use serde_json::json;
 
-use crate::{
-    forger::Forger,
-    support::{INSTANCE, Sandbox},
-};
+use crate::support::{INSTANCE, Sandbox, forger::Forger};
 
 const MARKUP: &str = "</td><script>alert(1)</script><img src=//x.example>\u{202e}";
 

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{INSTANCE, Ran, Sandbox, listen};
 
 const DEFAULT: &str = "cross-encoder/nli-deberta-v3-small";
 /// The facts leave this open, so a reader is asked.
@@ -103,4 +103,27 @@ fn with_no_flag_a_paraphrase_is_verified_and_replays_with_its_support() {
     assert_ne!(claim("The northern pier was reopened in 2019.")["verdict"], "VERIFIED");
     sandbox.export_bundle();
     assert_eq!(sandbox.audit_bundle(&format!("--reader {DEFAULT}"))["replayed"], 2);
+}
+
+#[test]
+fn a_model_that_was_fetched_serves_an_audit_by_its_name() {
+    let sandbox = Sandbox::new().with_model();
+    let model = sandbox.path("model");
+    let hub = listen(move |head, _| {
+        let file = head.split(' ').nth(1).unwrap().rsplit('/').next().unwrap();
+        let commit = || json!({"sha": "0".repeat(40)}).to_string().into_bytes();
+        ("200 OK".to_owned(), fs::read(model.join(file)).unwrap_or_else(|_| commit()))
+    });
+    let run = |arguments: &str| {
+        let mut command = sandbox.command(arguments);
+        command.env("HF_ENDPOINT", &hub).env("HF_HUB_CACHE", "cache").env_remove("HF_HUB_OFFLINE");
+        Ran::from(command.output().unwrap())
+    };
+    sandbox.run(&format!("{OPEN} --domain payments --reader model")).json();
+    sandbox.export_bundle();
+    let audit = format!("audit bundle --keys .onus/public --instance-id {INSTANCE} --reader acme/tiny");
+
+    run(&audit).fails_saying(&["onus reader fetch"]);
+    assert!(run("reader fetch acme/tiny").exits(0).stdout.contains("models--acme--tiny"));
+    run(&audit).exits(0);
 }

@@ -2,12 +2,13 @@ use onus_json::Digest;
 use serde_json::{Value, json};
 
 use crate::{
-    forger::Forger,
-    guard::{DENIED, SUPPORTED, guarded},
-    provider::{Answer, eventually},
-    rig::{CHAT, Rig, ask},
-    support::Sandbox,
-    wire::*,
+    gateway::{
+        guard::{DENIED, SUPPORTED, guarded},
+        provider::Answer,
+        rig::{CHAT, Rig, ask},
+        wire::*,
+    },
+    support::{Sandbox, eventually, forger::Forger},
 };
 
 /// The first finding of the audit, once the last record of `kind` has been changed and all are signed afresh.

@@ -1,9 +1,11 @@
 use serde_json::{Value, json};
 
 use crate::{
-    provider::eventually,
-    rig::{CHAT, Rig, ask},
-    wire::{completion, message},
+    gateway::{
+        rig::{CHAT, Rig, ask},
+        wire::{completion, message},
+    },
+    support::eventually,
 };
 
 fn answering() -> Rig {

@@ -3,9 +3,12 @@ use std::{sync::mpsc, thread};
 use serde_json::{Value, json};
 
 use crate::{
-    provider::{Answer, Gate, eventually},
-    rig::{CHAT, Rig, ask, code},
-    wire::*,
+    gateway::{
+        provider::{Answer, Gate},
+        rig::{CHAT, Rig, ask, code},
+        wire::*,
+    },
+    support::eventually,
 };
 
 /// At alpha's prices a call of [`short`] reserves a little over $0.002, and costs $0.00002.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
+use crate::gateway::{
     provider::Answer,
     rig::{CHAT, Rig, ask, code},
     wire::*,

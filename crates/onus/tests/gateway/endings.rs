@@ -5,10 +5,12 @@ use std::{thread, time::Duration};
 use serde_json::json;
 
 use crate::{
-    provider::{Answer, Gate},
-    rig::{CHAT, MESSAGES, Rig, ask, code, path},
+    gateway::{
+        provider::{Answer, Gate},
+        rig::{CHAT, MESSAGES, Rig, ask, code, path},
+        wire::*,
+    },
     support::Client,
-    wire::*,
 };
 
 const ALPHA: &str = "pin:alpha/small";

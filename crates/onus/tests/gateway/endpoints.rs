@@ -1,9 +1,12 @@
 use serde_json::json;
 
 use crate::{
-    provider::{Answer, Gate, eventually},
-    rig::{CHAT, MESSAGES, Rig, ask, code},
-    wire::*,
+    gateway::{
+        provider::{Answer, Gate},
+        rig::{CHAT, MESSAGES, Rig, ask, code},
+        wire::*,
+    },
+    support::eventually,
 };
 
 const EMBEDDER: &str =

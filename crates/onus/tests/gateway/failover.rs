@@ -4,9 +4,12 @@ use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
 use crate::{
-    provider::{Answer, eventually},
-    rig::{CHAT, KEY, Rig, ask, code, path, term},
-    wire::*,
+    gateway::{
+        provider::Answer,
+        rig::{CHAT, KEY, Rig, ask, code, path, term},
+        wire::*,
+    },
+    support::eventually,
 };
 
 const ALPHA: &str = "pin:alpha/small";

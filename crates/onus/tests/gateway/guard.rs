@@ -1,10 +1,12 @@
 use serde_json::{Value, json};
 
 use crate::{
-    provider::Answer,
-    rig::{CHAT, MESSAGES, Rig, ask, code, term},
+    gateway::{
+        provider::Answer,
+        rig::{CHAT, MESSAGES, Rig, ask, code, term},
+        wire::*,
+    },
     support::Client,
-    wire::*,
 };
 
 pub(crate) const SUPPORTED: &str = "Treasury funds HHS.";

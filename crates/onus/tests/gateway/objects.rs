@@ -3,10 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::{
-    provider::Answer,
-    rig::{CHAT, MESSAGES, Rig, ask, code},
+    gateway::{
+        provider::Answer,
+        rig::{CHAT, MESSAGES, Rig, ask, code},
+        wire::*,
+    },
     support::Client,
-    wire::*,
 };
 
 const RESPONSES: &str = "/v1/responses";

@@ -9,7 +9,7 @@ use std::{
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -198,14 +198,4 @@ fn answer(connection: TcpStream, state: &Mutex<BTreeMap<String, Provider>>) -> O
     };
     seen.is_cancelled.store(answer.play(reader.into_inner(), &seen).is_err(), Ordering::SeqCst);
     Some(())
-}
-
-/// Waits for something that another process will bring about.
-#[track_caller]
-pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came about");
-        thread::sleep(Duration::from_millis(10));
-    }
 }

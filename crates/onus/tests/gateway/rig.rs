@@ -6,7 +6,7 @@ use std::{io::Write, net::TcpStream};
 use serde_json::{Value, json};
 
 use crate::{
-    provider::Providers,
+    gateway::provider::Providers,
     support::{Client, Response, Sandbox, Server},
 };
 

@@ -1,9 +1,12 @@
 use serde_json::{Value, json};
 
 use crate::{
-    provider::{Answer, Gate, eventually},
-    rig::{CHAT, Rig, ask, code, term},
-    wire::*,
+    gateway::{
+        provider::{Answer, Gate},
+        rig::{CHAT, Rig, ask, code, term},
+        wire::*,
+    },
+    support::eventually,
 };
 
 fn answering(settings: &str) -> Rig {

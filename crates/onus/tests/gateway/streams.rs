@@ -8,9 +8,12 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    provider::{Answer, eventually},
-    rig::{CHAT, MESSAGES, Rig, ask, code},
-    wire::*,
+    gateway::{
+        provider::Answer,
+        rig::{CHAT, MESSAGES, Rig, ask, code},
+        wire::*,
+    },
+    support::eventually,
 };
 
 const ALPHA: &str = "pin:alpha/small";

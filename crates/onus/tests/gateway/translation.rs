@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::{
+use crate::gateway::{
     provider::Answer,
     rig::{CHAT, KEY, MESSAGES, Rig, code},
     wire::*,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{provider::Answer, support::Response};
+use crate::{gateway::provider::Answer, support::Response};
 
 pub(crate) const DONE: &str = "data: [DONE]\n\n";
 

@@ -1,8 +1,10 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::{
-    load::Load,
-    site::{Site, decide},
+    operations::{
+        load::Load,
+        site::{Site, decide},
+    },
     support::Sandbox,
 };
 

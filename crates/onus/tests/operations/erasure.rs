@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::site::{Site, decide};
+use crate::operations::site::{Site, decide};
 
 const NAME: &str = "Quillfeather";
 

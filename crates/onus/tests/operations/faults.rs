@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs};
 
 use serde_json::Value;
 
-use crate::{load::Load, site::Site};
+use crate::operations::{load::Load, site::Site};
 
 on_both_stores![three_replicas_are_killed_in_turn, the_key_is_rotated];
 
@@ -53,9 +53,9 @@ mod staged {
     use std::{env, fs, io, os::unix::fs::symlink, sync::Mutex};
 
     use crate::{
-        database::{Database, administer, staged},
-        load::Load,
-        site::{self, Site},
+        operations::database::{Database, administer, staged},
+        operations::load::Load,
+        operations::site::{self, Site},
         support::Sandbox,
     };
 

@@ -13,8 +13,8 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    site::{DECIDE, Site, eventually, release},
-    support::{Client, Server},
+    operations::site::Site,
+    support::{Client, DECIDE, Server, eventually, release},
 };
 
 const CLIENTS_EACH: usize = 4;
@@ -80,12 +80,12 @@ impl<'s> Load<'s> {
     pub(crate) fn await_service(&self) {
         let served = || self.replicas.iter().map(|replica| replica.served.load(SeqCst));
         let due: Vec<_> = served().map(|count| count + 3 * CLIENTS_EACH).collect();
-        eventually("every replica to serve", || served().zip(&due).all(|(count, due)| count >= *due));
+        eventually(|| served().zip(&due).all(|(count, due)| count >= *due));
     }
 
     pub(crate) fn await_failure(&self) {
         let before = self.failed.load(SeqCst);
-        eventually("a request to fail", || self.failed.load(SeqCst) > before);
+        eventually(|| self.failed.load(SeqCst) > before);
     }
 
     pub(crate) fn replace(&self, replica: usize, server: &Server) {

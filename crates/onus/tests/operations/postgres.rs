@@ -3,11 +3,13 @@
 use std::process::Command;
 
 use crate::{
-    database::{Database, server, staged},
-    load::Load,
-    relay::{Cut, Relay},
-    site::{self, POSTGRES, Site, decide, eventually},
-    support::Sandbox,
+    operations::{
+        database::{Database, server, staged},
+        load::Load,
+        relay::{Cut, Relay},
+        site::{self, POSTGRES, Site, decide},
+    },
+    support::{Sandbox, eventually},
 };
 
 #[test]
@@ -41,7 +43,7 @@ fn a_connection_is_cut_during_a_commit() {
     let reckoning = Load::during(&site, &[&server], |load| {
         for cut in [Cut::Answer, Cut::Request].repeat(3) {
             relay.cut_next_commit(cut);
-            eventually("the cut", || relay.has_cut());
+            eventually(|| relay.has_cut());
             load.await_service();
         }
     });
@@ -62,7 +64,7 @@ fn a_replica_that_freezes_with_the_lock_loses_it() {
                    AND state = 'idle in transaction' AND backend_xid IS NOT NULL";
 
     Load::during(&site, &[&frozen], |load| {
-        eventually("a freeze with the lock held", || {
+        eventually(|| {
             signal("-CONT");
             signal("-STOP");
             database.run(holders).unwrap() == "1"

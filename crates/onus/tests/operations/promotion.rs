@@ -5,8 +5,8 @@ use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, path::PathBuf, pro
 use tempfile::TempDir;
 
 use crate::{
-    site::{Site, decide, eventually},
-    support::Ran,
+    operations::site::{Site, decide},
+    support::{Ran, eventually},
 };
 
 /// A data folder, whose server is stopped when this is dropped.
@@ -74,7 +74,7 @@ mod postgres {
         assert_eq!(decide(&client).status, 503);
         new.run("pg_ctl promote --wait").exits(0);
 
-        eventually("a decision on the new primary", || decide(&client).status == 200);
+        eventually(|| decide(&client).status == 200);
         assert_eq!(site.audited(), 2);
     }
 }

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use crate::{
-    site::{DECIDE, Site, eventually, release},
-    support::Sandbox,
+    operations::site::Site,
+    support::{DECIDE, Sandbox, eventually, release},
 };
 
 const TEXT: &str = "Treasury funds Quillfeather.";
@@ -19,7 +19,7 @@ fn purged_text_is_gone_from_everywhere_and_the_audit_lists_it(site: Site) {
     assert_eq!(retry().json(200), first);
 
     site.configure(ONE_SECOND);
-    eventually("it to expire", || site.run("retention purge --dry-run --json").json()["payloads"] == 1);
+    eventually(|| site.run("retention purge --dry-run --json").json()["payloads"] == 1);
     assert!(site.keeps("Quillfeather") && client.get(&package).status == 200);
     assert_eq!(site.run("retention purge --json").exits(0).json()["by_type"]["verdict"]["payloads"], 1);
 
@@ -55,8 +55,8 @@ fn a_server_purges_on_its_schedule(site: Site) {
         payloads.filter(|payload| payload["action"] == "retention_purge").collect()
     };
     // The record first: a search of the files can miss text that is moving from SQLite's log to its database.
-    eventually("the purge", || !purges().is_empty());
-    eventually("the text to go", || !site.keeps("Quillfeather"));
+    eventually(|| !purges().is_empty());
+    eventually(|| !site.keeps("Quillfeather"));
     let counts: Vec<_> = purges().iter().map(|purge| purge["by_type"].clone()).collect();
     assert_eq!(counts, [json!({"verdict": 1})]);
 }

@@ -3,18 +3,12 @@
 use std::{
     ops::Deref,
     sync::{PoisonError, RwLock, RwLockReadGuard},
-    thread,
-    time::{Duration, Instant},
 };
-
-use serde_json::{Value, json};
 
 use crate::{
-    database::Database,
-    support::{Client, Response, Sandbox},
+    operations::database::Database,
+    support::{Client, DECIDE, Response, Sandbox, release},
 };
-
-pub(crate) const DECIDE: &str = "/api/domains/payments/decide";
 
 /// A test that restarts the one PostgreSQL has it to itself.
 pub(crate) static POSTGRES: RwLock<()> = RwLock::new(());
@@ -25,7 +19,7 @@ macro_rules! on_both_stores {
         mod sqlite {
             $(#[test]
             fn $test() {
-                super::$test(crate::site::Site::new(None));
+                super::$test(crate::operations::site::Site::new(None));
             })*
         }
 
@@ -33,8 +27,8 @@ macro_rules! on_both_stores {
             $(#[test]
             #[ignore = "needs .ci/postgres"]
             fn $test() {
-                let (_running, database) = crate::site::database();
-                super::$test(crate::site::Site::new(Some(&database.url)));
+                let (_running, database) = crate::operations::site::database();
+                super::$test(crate::operations::site::Site::new(Some(&database.url)));
             })*
         }
     };
@@ -86,19 +80,6 @@ pub(crate) fn database() -> (RwLockReadGuard<'static, ()>, Database) {
     (POSTGRES.read().unwrap_or_else(PoisonError::into_inner), Database::new())
 }
 
-pub(crate) fn release(text: &str) -> Value {
-    json!({"text": text, "action": "release_payment", "actor": "treasury_approver"})
-}
-
 pub(crate) fn decide(client: &Client) -> Response {
     client.post(DECIDE, &release("Treasury funds HHS."))
-}
-
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !holds() {
-        assert!(Instant::now() < deadline, "waited in vain for {what}");
-        thread::sleep(Duration::from_millis(20));
-    }
 }

@@ -6,8 +6,8 @@ use onus_verify::{Keys, Pin, verify_package};
 use serde_json::Value;
 
 use crate::{
-    site::{DECIDE, database, decide},
-    support::{RELEASE, Ran, Sandbox, copy_folder},
+    operations::site::{database, decide},
+    support::{DECIDE, RELEASE, Ran, Sandbox, copy_folder},
 };
 
 const SAMPLES: [&str; 2] = ["1", "2"];
@@ -89,6 +89,15 @@ mod postgres {
 fn a_bundle_replays() {
     for sample in samples() {
         assert_eq!(audits(&sample, 0)["outcomes_checked"], 1);
+    }
+}
+
+#[test]
+fn every_verdict_is_listed_with_its_decision_and_its_subject() {
+    for sample in samples() {
+        let listed = sample.run("log --type verdict --json").json()["records"].take();
+        let is_read = |it: &&Value| it["decision"].is_string() && it["about"] != "";
+        assert_eq!(listed.as_array().unwrap().iter().filter(is_read).count() as u64, DECISIONS, "{listed:#}");
     }
 }
 

@@ -5,7 +5,8 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use onus_ledger::{Clock, Entry, Ledger, Options};
+use onus_json::Digest;
+use onus_ledger::{Clock, Entry, Options, Recorder};
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -30,10 +31,18 @@ fn instance_of<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Sandb
     let (mut options, now) = (Options::default(), Arc::clone(&time));
     options.clock = Clock::new(move || now.lock().unwrap().parse().unwrap());
     options.checkpoints.interval = std::time::Duration::MAX;
-    let ledger = Ledger::open(&sandbox.path(".onus"), options).unwrap();
+    let ledger = Recorder::open(&sandbox.path(".onus"), options).unwrap();
     for (text, at) in texts {
         *time.lock().unwrap() = at.to_owned();
-        let request = json!({"request": {"text": text, "actor": text}});
+        let digest = Digest::of(text);
+        let request = json!({
+        "capability": "decision.decide",
+        "read": {"policy": digest, "substrate": digest},
+        "request": {"text": text, "action": "pay", "actor": text},
+        "result": {"decision": "DENY"},
+        "rule_names": {},
+        "semantics": {"claims": "", "rules": ""},
+        });
         ledger.submit(Entry::verdict(&request, Vec::new()).unwrap()).wait().unwrap();
     }
     sandbox
@@ -110,10 +119,10 @@ fn in_csv_a_formula_stays_text() {
     for (row, (_, cell)) in rows[1..].iter().zip(AWKWARD) {
         assert_eq!([&row["about"], &row["actor"]], [cell, cell]);
     }
-    let decided = rows.iter().find(|row| row["capability"] == "decision.decide").unwrap();
+    let decided = rows.iter().find(|row| row["action"] == "release_payment").unwrap();
     assert!(
         decided["decision"] == "DENY"
-            && decided["action"] == "release_payment"
+            && decided["capability"] == "decision.decide"
             && !decided["reasons"].is_empty()
     );
     let hashes: Vec<_> = sandbox.records().iter().map(|record| record["hash"].clone()).collect();

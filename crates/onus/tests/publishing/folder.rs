@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
-    scene::ARCHIVE,
+    publishing::scene::ARCHIVE,
     support::{INSTANCE, Sandbox, files_in},
 };
 

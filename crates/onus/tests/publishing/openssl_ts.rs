@@ -1,8 +1,8 @@
 //! A real time-stamp authority: `openssl ts` behind a loopback port.
 
 use crate::{
-    scene::{authority, listen},
-    support::{Ran, Sandbox},
+    publishing::scene::authority,
+    support::{Ran, Sandbox, listen},
 };
 
 const CONFIG: &str = "[tsa]\ndefault_tsa = main\n[main]\nserial = serial\nsigner_cert = tsa.pem\n\

@@ -1,6 +1,6 @@
 //! OSCAL exports against NIST's schema.
 
-use crate::{exports::awkward_instance, support::Ran};
+use crate::{publishing::exports::awkward_instance, support::Ran};
 
 #[test]
 #[ignore = "needs check-jsonschema and NIST's schema: run .ci/anchors"]

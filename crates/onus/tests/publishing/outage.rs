@@ -8,8 +8,8 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    scene::{ARCHIVE, authority, bucket, listen},
-    support::{Ran, Sandbox, files_in},
+    publishing::scene::{ARCHIVE, authority, bucket},
+    support::{Ran, Sandbox, files_in, listen},
 };
 
 const NO_VERSIONS: &str = "<ListVersionsResult><IsTruncated>false</IsTruncated></ListVersionsResult>";

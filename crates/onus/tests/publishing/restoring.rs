@@ -3,7 +3,7 @@
 use std::{fs, thread, time::Duration};
 
 use crate::{
-    scene::ARCHIVE,
+    publishing::scene::ARCHIVE,
     support::{INSTANCE, RELEASE, Sandbox, files_in},
 };
 

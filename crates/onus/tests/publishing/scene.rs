@@ -1,11 +1,6 @@
 //! Instances with publishers, and a small HTTP server to stand in for one.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    thread,
-};
+use std::fs;
 
 use serde_json::Value;
 
@@ -70,25 +65,4 @@ pub(crate) fn bucket(url: &str) -> String {
 
 pub(crate) fn authority(url: &str) -> String {
     format!("[anchors.notary]\nkind = 'rfc3161'\nurl = '{url}'\n")
-}
-
-/// Serves on loopback until the tests end, and gives the URL. `answer` takes a request's head and body,
-/// and gives the status, with any headers after it, and the body.
-pub(crate) fn listen(mut answer: impl FnMut(&str, &[u8]) -> (String, Vec<u8>) + Send + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for stream in listener.incoming() {
-            let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
-            while stream.read_line(&mut head).unwrap_or(0) > 2 {}
-            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
-            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-            _ = stream.read_exact(&mut body);
-            let (status, body) = answer(&head, &body);
-            let head =
-                format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
-            _ = stream.get_mut().write_all(&[head.as_bytes(), &body].concat());
-        }
-    });
-    url
 }

@@ -3,7 +3,7 @@
 use std::env;
 
 use crate::{
-    scene::bucket,
+    publishing::scene::bucket,
     support::{INSTANCE, Ran, Sandbox, files_in},
 };
 

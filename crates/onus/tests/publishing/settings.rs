@@ -1,7 +1,7 @@
 //! Mistakes under `[anchors]`.
 
 use crate::{
-    scene::{ARCHIVE, authority, bucket},
+    publishing::scene::{ARCHIVE, authority, bucket},
     support::Sandbox,
 };
 

@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::{
-    running::{DECIDE, Running, release},
-    support::Sandbox,
+    service::running::Running,
+    support::{DECIDE, Sandbox, release},
 };
 
 const ANYONE: &str = "nobody admin caller auditor";

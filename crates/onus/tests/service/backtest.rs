@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use crate::running::{DECIDE, Running, release};
+use crate::{
+    service::running::Running,
+    support::{DECIDE, release},
+};
 
 #[test]
 fn an_auditor_backtests_a_policy_on_a_domain_and_its_deployments() {

@@ -2,7 +2,10 @@ use std::{collections::BTreeSet, thread};
 
 use serde_json::{Value, json};
 
-use crate::running::{DECIDE, Running, release};
+use crate::{
+    service::running::Running,
+    support::{DECIDE, release},
+};
 
 #[test]
 fn the_api_decides_as_the_command_line_does_into_the_same_chain() {

@@ -3,8 +3,8 @@ use std::{fs, process::Command};
 use serde_json::{Value, json};
 
 use crate::{
-    running::{DECIDE, Running, eventually, release, scripted},
-    support::Server,
+    service::running::{Running, scripted},
+    support::{DECIDE, Server, eventually, release},
 };
 
 const LIVE: &str = "/api/deployments/live/decide";
@@ -176,18 +176,18 @@ fn a_child_is_started_again_and_outlives_neither_its_deployment_nor_its_server()
     let package = running.freeze();
     let first = running.deploy(&package, None)["pid"].take();
     assert!(Command::new("kill").args(["-9", &first.to_string()]).status().unwrap().success());
-    eventually("the child is dead", || !is_running(&first));
+    eventually(|| !is_running(&first));
     assert_eq!(running.admin.post(LIVE, &release("Treasury funds HHS.")).json(200)["decision"], "ALLOW");
 
     let second = running.admin.get("/api/deployments/live").json(200)["pid"].take();
     assert!(is_running(&second));
     running.admin.send("DELETE", "/api/deployments/live", "").unwrap().json(200);
-    eventually("a deleted deployment's child has ended", || !is_running(&second));
+    eventually(|| !is_running(&second));
     running.admin.post(LIVE, &release("Treasury funds HHS.")).json(404);
 
     let third = running.deploy(&package, None)["pid"].take();
     drop(running.server);
-    eventually("a killed server's child has ended", || !is_running(&third));
+    eventually(|| !is_running(&third));
     let restarted = running.sandbox.serve("");
     assert_eq!(
         restarted.client(&running.admin_token).post(LIVE, &release("Treasury funds HHS.")).json(200)["decision"],

@@ -2,8 +2,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    running::{DECIDE, Running, release},
-    support::document,
+    service::running::Running,
+    support::{DECIDE, document, release},
 };
 
 #[test]

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    running::{DECIDE, Running, release},
-    support::{Client, Response},
+    service::running::Running,
+    support::{Client, DECIDE, Response, release},
 };
 
 const SUPPORTED: &str = "Treasury funds HHS.";

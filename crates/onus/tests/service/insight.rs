@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::running::{DECIDE, Running, release};
+use crate::{
+    service::running::Running,
+    support::{DECIDE, release},
+};
 
 const TRIAL: &str = "/api/domains/payments/policy/trial";
 

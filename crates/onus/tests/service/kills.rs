@@ -2,10 +2,7 @@ use std::{sync::Mutex, thread};
 
 use serde_json::Value;
 
-use crate::{
-    running::{DECIDE, eventually, release},
-    support::Sandbox,
-};
+use crate::support::{DECIDE, Sandbox, eventually, release};
 
 const CLIENTS: usize = 64;
 
@@ -31,7 +28,7 @@ fn killed_under_load(rounds: usize) -> Sandbox {
             }
             // The server is moved here, so that it is killed even if the wait fails.
             let _killed_when_dropped = server;
-            eventually("the round has had its load", || count() >= enough);
+            eventually(|| count() >= enough);
         });
     }
 

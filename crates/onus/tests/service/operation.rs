@@ -3,8 +3,8 @@ use std::{io::Write, net::TcpStream, thread};
 use serde_json::{Value, json};
 
 use crate::{
-    running::{DECIDE, Running, eventually, release, rest_of},
-    support::{Ran, Sandbox, example},
+    service::running::{Running, rest_of},
+    support::{DECIDE, Ran, Sandbox, eventually, example, release},
 };
 
 #[test]
@@ -95,14 +95,12 @@ fn a_publisher_that_is_down_shows_in_the_metrics_and_is_caught_up() {
     };
 
     let seq = admin.post("/api/checkpoints", &json!({})).json(200)["record"]["seq"].take();
-    eventually("the publisher fails", || is_failing(1));
+    eventually(|| is_failing(1));
     admin.post("/api/evaluate", &json!({"text": "Ada rows.", "sources": ["Ada rows."]})).json(200);
     std::fs::remove_file(sandbox.path("blocked")).unwrap();
     std::fs::create_dir(sandbox.path("blocked")).unwrap();
 
-    eventually("it has the checkpoint", || {
-        admin.get("/api/anchors").json(200)["publishers"][0]["published"] == seq
-    });
+    eventually(|| admin.get("/api/anchors").json(200)["publishers"][0]["published"] == seq);
     assert!(is_failing(0));
     sandbox.export_bundle();
     assert_eq!(sandbox.audit_bundle("--anchor blocked")["chain"]["anchored_to"], seq);
@@ -116,9 +114,7 @@ fn sigterm_lets_a_decision_finish() {
         let waiting = scope.spawn(|| running.admin.post(DECIDE, &release("Treasury funds HHS.")));
         running.await_metric(r#"onus_queue_depth{queue="decisions"} 1"#);
         running.server.terminate();
-        eventually("the port is closed", || {
-            TcpStream::connect(running.server.url.trim_start_matches("http://")).is_err()
-        });
+        eventually(|| TcpStream::connect(running.server.url.trim_start_matches("http://")).is_err());
         drop(lock);
         assert_eq!(waiting.join().unwrap().json(200)["decision"], "ALLOW");
     });
@@ -154,9 +150,7 @@ fn an_idle_server_writes_the_checkpoint_that_falls_due() {
     sandbox.write(".onus/onus.toml", "ledger.checkpoint_seconds = 1");
     let _server = sandbox.serve("");
 
-    eventually("there is a checkpoint", || {
-        sandbox.records().iter().any(|record| record["type"] == "checkpoint")
-    });
+    eventually(|| sandbox.records().iter().any(|record| record["type"] == "checkpoint"));
 }
 
 #[test]

@@ -3,8 +3,8 @@ use std::{thread, time::Duration};
 use serde_json::{Value, json};
 
 use crate::{
-    running::{DECIDE, Running, release},
-    support::{Client, Ran},
+    service::running::Running,
+    support::{Client, DECIDE, Ran, release},
 };
 
 /// The seq of everything that `path` lists, two to a page.

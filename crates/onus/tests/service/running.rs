@@ -1,17 +1,12 @@
 //! A server with the payments example stored in it.
 
 use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    thread,
-    time::{Duration, Instant},
+    io::{Read, Write},
+    net::TcpStream,
+    time::Duration,
 };
 
-use serde_json::{Value, json};
-
-use crate::support::{Client, Sandbox, Server};
-
-pub(crate) const DECIDE: &str = "/api/domains/payments/decide";
+use crate::support::{Client, DECIDE, Sandbox, Server, eventually, listen};
 
 pub(crate) struct Running {
     pub(crate) server: Server,
@@ -60,12 +55,8 @@ impl Running {
 
     /// Waits until `/metrics` has `line`.
     pub(crate) fn await_metric(&self, line: &str) {
-        eventually(line, || self.admin.get("/metrics").text().lines().any(|found| found == line));
+        eventually(|| self.admin.get("/metrics").text().lines().any(|found| found == line));
     }
-}
-
-pub(crate) fn release(text: &str) -> Value {
-    json!({"text": text, "action": "release_payment", "actor": "treasury_approver"})
 }
 
 pub(crate) fn rest_of(mut stream: TcpStream) -> String {
@@ -74,27 +65,8 @@ pub(crate) fn rest_of(mut stream: TcpStream) -> String {
     text
 }
 
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never came to be that {what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
-
 /// The URL of a faulty deployment, which answers one request with each of `bodies`.
 pub(crate) fn scripted(bodies: Vec<String>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for (body, stream) in bodies.into_iter().zip(listener.incoming()) {
-            let mut stream = BufReader::new(stream.unwrap());
-            stream.skip_until(b'}').unwrap();
-            let head =
-                format!("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
-            stream.get_mut().write_all((head + &body).as_bytes()).unwrap();
-        }
-    });
-    url
+    let mut bodies = bodies.into_iter();
+    listen(move |_, _| ("200 OK".to_owned(), bodies.next().unwrap().into_bytes()))
 }

@@ -1,6 +1,6 @@
 //! Drives the built binary in a scratch folder.
-#![allow(dead_code, unused_imports, reason = "each test target uses its own part of this")]
 
+pub(crate) mod forger;
 mod server;
 
 use std::{
@@ -14,7 +14,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-pub(crate) use self::server::{Client, Response, Server};
+pub(crate) use self::server::{Client, DECIDE, Response, Server, eventually, listen, release};
 
 pub(crate) const INSTANCE: &str = "test-instance";
 pub(crate) const ONUS: &str = env!("CARGO_BIN_EXE_onus");

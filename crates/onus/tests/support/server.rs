@@ -2,13 +2,15 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpListener,
     process::{Child, Command, ExitStatus},
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
-use serde_json::Value;
-use ureq::http::{HeaderMap, Request};
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
 
 use super::Sandbox;
 
@@ -20,7 +22,7 @@ pub(crate) struct Server {
 
 #[derive(Clone)]
 pub(crate) struct Client {
-    agent: ureq::Agent,
+    agent: reqwest::blocking::Client,
     url: String,
     headers: Vec<(String, String)>,
 }
@@ -61,9 +63,12 @@ impl Sandbox {
 
 impl Server {
     pub(crate) fn anonymous(&self) -> Client {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
-        let agent = config.timeout_global(Some(Duration::from_secs(60))).build().into();
-        Client { agent, url: self.url.clone(), headers: Vec::new() }
+        let agent = reqwest::blocking::ClientBuilder::from(onus_http::builder().unwrap());
+        Client {
+            agent: agent.timeout(Duration::from_secs(60)).build().unwrap(),
+            url: self.url.clone(),
+            headers: Vec::new(),
+        }
     }
 
     pub(crate) fn client(&self, token: &str) -> Client {
@@ -107,16 +112,12 @@ impl Client {
     }
 
     /// Fails only where there is no whole answer.
-    pub(crate) fn send(&self, method: &str, path: &str, body: &str) -> Result<Response, ureq::Error> {
-        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+    pub(crate) fn send(&self, method: &str, path: &str, body: &str) -> reqwest::Result<Response> {
+        let request = self.agent.request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-        let response = match body {
-            "" => self.agent.run(request.body(())?),
-            _ => self.agent.run(request.header("content-type", "application/json").body(body)?),
-        };
-        let (head, mut body) = response?.into_parts();
-        let body = body.with_config().limit(u64::MAX).read_to_vec()?;
-        Ok(Response { status: head.status.as_u16(), headers: head.headers, body })
+        let response = request.header("content-type", "application/json").body(body.to_owned()).send()?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Ok(Response { status, headers, body: response.bytes()?.into() })
     }
 }
 
@@ -136,4 +137,41 @@ impl Response {
     pub(crate) fn header(&self, name: &str) -> &str {
         self.headers[name].to_str().unwrap()
     }
+}
+
+pub(crate) const DECIDE: &str = "/api/domains/payments/decide";
+
+pub(crate) fn release(text: &str) -> Value {
+    json!({"text": text, "action": "release_payment", "actor": "treasury_approver"})
+}
+
+/// Waits for something that another process will bring about.
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never came about");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Serves on loopback until the tests end, and gives the URL. `answer` takes a request's head and body,
+/// and gives the status, with any headers after it, and the body.
+pub(crate) fn listen(mut answer: impl FnMut(&str, &[u8]) -> (String, Vec<u8>) + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for stream in listener.incoming() {
+            let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
+            while stream.read_line(&mut head).unwrap_or(0) > 2 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+            _ = stream.read_exact(&mut body);
+            let (status, body) = answer(&head, &body);
+            let head =
+                format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+            _ = stream.get_mut().write_all(&[head.as_bytes(), &body].concat());
+        }
+    });
+    url
 }

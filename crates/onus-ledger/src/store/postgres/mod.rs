@@ -14,6 +14,7 @@ mod url;
 mod writing;
 
 pub use self::url::DatabaseUrl;
+
 use self::{connection::call, lookups::Lookups, pool::Pool, schema::migrate, session::Session};
 use super::{Snapshot, Store, Tally, Transaction};
 use crate::LedgerError;

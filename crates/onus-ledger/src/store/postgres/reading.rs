@@ -1,13 +1,14 @@
 use std::ops::ControlFlow;
 
 use onus_json::Digest;
+use onus_records::Seq;
 use tokio_postgres::Row;
 
 use super::{
     connection::{Call, call},
     session::{Session, digest, record},
 };
-use crate::{LedgerError, Query, Record, Seq, Snapshot, StoredPackage, record::dated, store::column};
+use crate::{LedgerError, Query, Record, Snapshot, StoredPackage, record::dated, store::column};
 
 /// A scan reads a page at a time, so that its visitor may read too. Pages grow, since many scans
 /// want only their first record.

@@ -9,6 +9,7 @@ use std::{
 
 use backon::{BlockingRetryable, ConstantBuilder};
 use onus_json::Digest;
+use onus_records::KeyId;
 use tokio_postgres::Row;
 
 use super::{
@@ -19,7 +20,7 @@ use super::{
     unsent::Unsent,
 };
 use crate::{
-    KeyId, LedgerError, Record,
+    LedgerError, Record,
     record::{Facets, Mirrored},
     store::{pending_migrations, position},
 };

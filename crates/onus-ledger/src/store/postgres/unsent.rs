@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use onus_records::Seq;
+
 use super::connection::{Call, Place, call};
-use crate::{Record, Seq, StoredPackage, store::column};
+use crate::{Record, StoredPackage, store::column};
 
 #[derive(Debug, Default)]
 pub(super) struct Unsent {

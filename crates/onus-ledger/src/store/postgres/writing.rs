@@ -1,4 +1,5 @@
 use onus_json::Digest;
+use onus_records::Seq;
 use tokio_postgres::Row;
 
 use super::{
@@ -7,7 +8,7 @@ use super::{
     unsent::{Unsent, array},
 };
 use crate::{
-    LedgerError, Record, Seq, StoredPackage,
+    LedgerError, Record, StoredPackage,
     store::{Expired, Transaction, column, position},
 };
 

@@ -1,11 +1,12 @@
 use std::ops::ControlFlow;
 
 use onus_json::Digest;
+use onus_records::{KeyId, Seq};
 use rusqlite::{Row, params, types::Type};
 
 use super::Session;
 use crate::{
-    KeyId, LedgerError, Query, Record, Seq, Snapshot, StoredPackage,
+    LedgerError, Query, Record, Snapshot, StoredPackage,
     record::{Facets, Mirrored, dated},
     store::{column, position},
 };

@@ -4,11 +4,12 @@
 //! So text that retention covers is only ever appended, and then blanked where it lies: neither moves a row.
 
 use onus_json::Digest;
+use onus_records::Seq;
 use rusqlite::{Row, params};
 
 use super::Session;
 use crate::{
-    LedgerError, Record, Seq, StoredPackage,
+    LedgerError, Record, StoredPackage,
     record::Mirrored,
     store::{Expired, Transaction, column, position},
 };

@@ -1,0 +1,59 @@
+//! Holding each decision's actor to the record that made its caller's token.
+
+use std::collections::BTreeMap;
+
+use onus_json::Digest;
+use onus_records::{ActorStanding, AdminAction, Principal, Question, Reach};
+use serde_json::json;
+
+use crate::{
+    Failure, Obstacle,
+    difference::{compare, diverged, path},
+};
+
+/// The actors of each token, by its principal, with the record that gave them.
+#[derive(Default)]
+pub(crate) struct Bindings {
+    tokens: BTreeMap<Digest, (u64, Reach)>,
+    /// The first administrator's action whose payload is gone.
+    first_purged: Option<u64>,
+}
+
+impl Bindings {
+    /// Takes in an `admin_action` record.
+    pub(crate) fn load(&mut self, seq: u64, payload: Option<&str>) {
+        match payload.map(serde_json::from_str) {
+            Some(Ok(AdminAction::TokenCreate { principal, actors, .. })) => {
+                self.tokens.entry(principal.0).or_insert((seq, actors));
+            }
+            Some(_) => {}
+            None => _ = self.first_purged.get_or_insert(seq),
+        }
+    }
+
+    /// A caller with no token is the command line, which vouches.
+    pub(crate) fn check(&self, seq: u64, caller: Principal, question: &Question) -> Result<(), Failure> {
+        let Some(actor) = question.proposal.as_ref().and_then(|it| it.actor.as_deref()) else {
+            return Ok(());
+        };
+        let made = self.tokens.get(&caller.0).filter(|(at, _)| *at < seq);
+        let due = match made {
+            Some((_, actors)) if !actors.has(actor) => {
+                return Err(diverged(&path("request.actor"), Some(&json!(actor)), Some(&json!(actors))));
+            }
+            Some((_, Reach::Only(_))) => ActorStanding::Bound,
+            None if question.actor_standing == Some(ActorStanding::Bound)
+                && self.first_purged.is_some_and(|at| at < seq) =>
+            {
+                return Err(Obstacle::Purged.because("the record that bound its actor to its token is gone"));
+            }
+            _ => ActorStanding::Vouched,
+        };
+        compare(
+            &path("request.actor_standing"),
+            &json!(question.actor_standing.unwrap_or_default()),
+            &json!(due),
+            &[],
+        )
+    }
+}

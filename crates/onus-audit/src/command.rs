@@ -1,0 +1,66 @@
+//! The arguments of `onus audit` and of `onus-audit`.
+
+use std::{
+    fs::{self, File},
+    path::PathBuf,
+};
+
+use clap::Args;
+use jiff::Timestamp;
+use onus_files::{Bar, FileFault, file_digest};
+use onus_json::Digest;
+use onus_verify::{Anchors, Keys};
+
+use crate::{Allowance, AuditError, AuditOptions, AuditReport, Bundle, audit, page::Page};
+
+/// Verify a bundle, then make every decision in it again and compare; exit 1 unless all of it holds
+#[derive(Debug, Args)]
+pub struct Audit {
+    /// The folder that `onus export --bundle` made
+    bundle: PathBuf,
+    /// Public keys, as PEM files or folders of them, that you did not get from the bundle
+    #[arg(long, required = true, num_args = 1.., value_name = "PEM|DIR")]
+    keys: Vec<PathBuf>,
+    /// The instance that the chain must belong to
+    #[arg(long, value_name = "ID")]
+    instance_id: String,
+    /// Accept a reason for not replaying a decision: purged, no_reader or other_claims_engine
+    #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "REASON")]
+    allow: Vec<Allowance>,
+    /// Fail if a decision read a policy, substrate, catalog or envelope with any other digest
+    #[arg(long, num_args = 1.., value_delimiter = ',', value_name = "DIGEST")]
+    expect: Vec<Digest>,
+    /// Checkpoints that the chain must hold, as files or folders
+    #[arg(long, num_args = 1.., value_name = "FILE|DIR")]
+    anchor: Vec<PathBuf>,
+    /// The reader models that decisions used, by folder, or by name once `onus reader fetch` has them
+    #[arg(long, num_args = 1.., value_name = "MODEL")]
+    reader: Vec<String>,
+    /// Also write the report as one page to file and print, whether the audit passes or not
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Audit {
+    /// Makes the audit, and its page if one is wanted.
+    pub fn run(self) -> Result<AuditReport, AuditError> {
+        let Self { instance_id, allow, expect, reader: readers, .. } = self;
+        let (keys, anchors) = (Keys::load(&self.keys)?, Anchors::load(&self.anchor)?);
+        let options = AuditOptions { keys, instance_id, anchors, allow, expect, readers };
+        // Made first, so that a long audit does not end in a bad path, and no earlier result outlives an error.
+        let page = self.html.map(|path| File::create(&path).map_err(FileFault::of(&path)).map(|_| path));
+        let page = page.transpose()?;
+        let report = audit(&self.bundle, &options, &Bar::default())?;
+        if let Some(path) = page {
+            let page = Page {
+                report: &report,
+                options: &options,
+                bundle: &self.bundle,
+                chain_sha256: file_digest(&Bundle(self.bundle.clone()).chain())?,
+                made_at: Timestamp::now(),
+            };
+            fs::write(&path, page.to_string()).map_err(FileFault::of(&path))?;
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,82 @@
+//! Why a decision does not replay.
+
+use std::fmt;
+
+use onus_json::Fault;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Why a decision does not replay.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// It came out differently.
+    #[error("{field} does not match")]
+    Diverged {
+        /// Where.
+        field: String,
+        /// What is there, and what should be.
+        values: Box<[Value; 2]>,
+    },
+    /// It could not be made again, for this reason and exactly this cause.
+    #[error("{1}")]
+    Blocked(Obstacle, String),
+}
+
+/// Why a decision could not be made again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    /// A recorded purge removed its payload.
+    Purged,
+    /// The auditor did not supply its reader's weights. Facts, rules and authority were replayed.
+    NoReader,
+    /// Another version of the claims engine gave its verdicts. Rules and authority were replayed.
+    OtherClaimsEngine,
+    /// Its payload is gone, and no recorded purge accounts for that.
+    PayloadRemoved,
+    /// It names a version of Σ_pol or of the rules that this release does not know.
+    UnknownSemantics,
+    /// No earlier record loads an input that it names.
+    InputMissing,
+    /// Such an input is not what its digest says.
+    InputAltered,
+    /// Its knowledge base is not in the bundle.
+    KnowledgeMissing,
+    /// Its knowledge base is not what its digest says.
+    KnowledgeAltered,
+    /// Its evidence package is not in the bundle.
+    PackageMissing,
+    /// Its evidence package does not verify under the auditor's keys.
+    PackageInvalid,
+    /// It is not a decision that Onus could have made.
+    Unreadable,
+}
+
+impl Obstacle {
+    pub(crate) fn because(self, detail: impl fmt::Display) -> Failure {
+        Failure::Blocked(self, detail.to_string())
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Obstacle::Unreadable.because(fault)
+    }
+}
+
+pub(crate) fn unknown_semantics(name: &str) -> Failure {
+    Obstacle::UnknownSemantics.because(format!("this release does not know {name:?}"))
+}
+
+/// A payload that a replay needs, parsed strictly.
+pub(crate) fn parsed(payload: Option<&str>) -> Result<Value, Failure> {
+    let payload =
+        payload.ok_or_else(|| Obstacle::PayloadRemoved.because("no recorded purge accounts for it"))?;
+    Ok(onus_json::parse(payload).map_err(Fault::from)?)
+}

@@ -1,0 +1,110 @@
+//! What a replay may read: the shared inputs, the bundle's files and the auditor's models, each held to its digest.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use onus_claims::KnowledgeBase;
+use onus_json::Digest;
+use onus_reader::Model;
+use onus_records::{Identity, PackageId, resolve_names};
+use onus_rules::{Names, Policy};
+use onus_verify::{Keys, MAX_PACKAGE_BYTES, Pin, verify_package};
+
+use crate::{Bundle, Failure, Inputs, Obstacle, actors::Bindings};
+
+/// SQLite holds no larger value, so no honest export does.
+const MAX_KNOWLEDGE_BYTES: usize = 1_000_000_000;
+/// How many knowledge bases stay in memory. A long chain can name any number.
+const KNOWLEDGE_KEPT: usize = 8;
+
+pub(crate) struct Material<'a> {
+    bundle: Bundle,
+    keys: &'a Keys,
+    readers: Vec<Model>,
+    pub(crate) inputs: Inputs,
+    knowledge: Mutex<HashMap<Digest, Knowledge>>,
+    /// By the digests of a policy and a knowledge base.
+    names: Mutex<BTreeMap<(Digest, Digest), Names>>,
+
+    pub(crate) bindings: Bindings,
+}
+
+/// `None` for a knowledge base that is in the bundle, and that this engine cannot read.
+type Knowledge = Result<Option<Arc<KnowledgeBase>>, Failure>;
+
+impl<'a> Material<'a> {
+    pub(crate) fn new(bundle: Bundle, keys: &'a Keys, readers: Vec<Model>) -> Self {
+        Self {
+            bundle,
+            keys,
+            readers,
+            inputs: Inputs::default(),
+            knowledge: Mutex::default(),
+            names: Mutex::default(),
+
+            bindings: Bindings::default(),
+        }
+    }
+
+    pub(crate) fn knowledge(&self, digest: Digest) -> Knowledge {
+        let mut kept = self.knowledge.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.len() >= KNOWLEDGE_KEPT && !kept.contains_key(&digest) {
+            kept.clear();
+        }
+        let read = || {
+            let what = format!("the knowledge base {digest}");
+            let bytes = read_file(&self.bundle.knowledge(digest), MAX_KNOWLEDGE_BYTES)
+                .map_err(|error| Obstacle::KnowledgeMissing.because(format!("{what}: {error}")))?;
+            if Digest::of(&bytes) != digest {
+                return Err(Obstacle::KnowledgeAltered.because(format!("{what} has another digest")));
+            }
+            Ok(KnowledgeBase::from_bytes(&bytes).ok().map(Arc::new))
+        };
+        kept.entry(digest).or_insert_with(read).clone()
+    }
+
+    /// What the policy's names stand for in the knowledge base that has this digest.
+    pub(crate) fn names(&self, policy: &Policy, digest: Digest, knowledge: &KnowledgeBase) -> Names {
+        let mut kept = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.entry((policy.hash(), digest)).or_insert_with(|| resolve_names(policy, knowledge).0).clone()
+    }
+
+    /// The auditor's copy of the model that `identity` names.
+    pub(crate) fn reader(&self, identity: &Identity) -> Option<&Model> {
+        let named = identity
+            .checkpoint_files
+            .iter()
+            .map(|(name, digest)| (name.clone(), digest.to_string()))
+            .collect();
+        self.readers.iter().find(|reader| *reader.digests() == named)
+    }
+
+    /// A package that one of the auditor's keys signed, and the digest of what it signed.
+    pub(crate) fn package(&self, id: PackageId) -> Result<(String, String), Failure> {
+        let bytes = read_file(&self.bundle.package(id), MAX_PACKAGE_BYTES)
+            .map_err(|error| Obstacle::PackageMissing.because(format!("the package {id}: {error}")))?;
+        let invalid = |cause: String| Obstacle::PackageInvalid.because(format!("the package {id}: {cause}"));
+        let report = verify_package(&bytes, Pin::AnyOf(self.keys));
+        if let Some(check) = report.checks.iter().find(|check| check.ok == Some(false)) {
+            return Err(invalid(format!("{}: {}", check.name, check.detail)));
+        }
+        let package = String::from_utf8(bytes).map_err(|error| invalid(error.to_string()))?;
+        Ok((package, report.payload_sha256.map(|digest| digest.to_string()).unwrap_or_default()))
+    }
+}
+
+/// A pipe or a device in a bundle would hold the audit up for ever, so only a plain file is opened.
+fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() || metadata.len() > limit as u64 {
+        return Err(io::Error::other(format!("not a file of at most {limit} bytes")));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,76 @@
+//! Looking a ranking or a gateway call up again.
+
+use std::ops::ControlFlow;
+
+use jiff::{SignedDuration, Timestamp};
+use onus_audit::Inputs;
+use onus_ledger::{Record, Snapshot};
+use onus_records::{ExecutionResult, RecordType, RoutingVerdict, Saved, Seq};
+use onus_routing::Ranking;
+use serde::Serialize;
+
+use crate::{HistoryError, selection::scan};
+
+/// How long after a call's deadline its outcome is looked for: guards and the commit come after it.
+const GRACE: SignedDuration = SignedDuration::from_mins(10);
+
+/// A routing verdict, made again from what the chain holds.
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+pub struct Recollection {
+    #[serde(flatten)]
+    ranking: Ranking,
+    /// Whether the verdict's `result`, with its digest of the whole plan, is that of this ranking.
+    reproduced: bool,
+    /// The `execution_result` of the call that it opened, once there is one.
+    outcome: Option<Seq>,
+}
+
+/// Ranks the routes again on the inputs that `verdict` names, since it lists only the first few.
+pub fn recollect(chain: &dyn Snapshot, verdict: &Record) -> Result<Recollection, HistoryError> {
+    let RoutingVerdict { read, request, result, .. } =
+        verdict.read().ok().flatten().ok_or(HistoryError::NotARanking(verdict.seq))?;
+    let (mut inputs, seq) = (Inputs::default(), verdict.seq.0);
+    let named = [Some(read.catalog), Some(read.envelope), read.token_envelope, read.profile, read.state];
+    for digest in named.into_iter().flatten() {
+        let loaded = chain.record_of_input(digest)?.and_then(|record| Some((record.seq, record.payload?)));
+        let (at, payload) = loaded.ok_or(HistoryError::InputPurged(digest))?;
+        inputs.load(at.0, &payload);
+    }
+    let (router, state) = (inputs.router(seq, read, &request)?, inputs.state(seq, read)?);
+    let (plan, again) = router.rank(request, state.as_deref());
+    let longest = SignedDuration::from_millis(router.catalog.caps.timeout_ms.get().into()) + GRACE;
+    let outcome = again.request.call.map(|_| outcome_of(chain, verdict, longest)).transpose()?;
+    Ok(Recollection {
+        ranking: router.named(&plan, again.request.seed, usize::MAX),
+        reproduced: again.result == result,
+        outcome: outcome.flatten().map(|record| record.seq),
+    })
+}
+
+/// What was recorded of the bodies of the call whose verdict or outcome is at `seq`.
+pub fn saved_digests(chain: &dyn Snapshot, seq: Seq) -> Result<Saved, HistoryError> {
+    let record = chain.record(seq)?.ok_or(HistoryError::NotACall(seq))?;
+    let of = |record: &Record| Saved::of(record.payload.as_deref()?);
+    let own = of(&record).ok_or(HistoryError::NotACall(seq))?;
+    if record.is(RecordType::ExecutionResult) {
+        return Ok(own);
+    }
+    Ok(outcome_of(chain, &record, SignedDuration::MAX)?.as_ref().and_then(of).unwrap_or(own))
+}
+
+/// The `execution_result` of the call that `verdict` opened, if one was signed `within` that time.
+fn outcome_of(
+    chain: &dyn Snapshot,
+    verdict: &Record,
+    within: SignedDuration,
+) -> Result<Option<Record>, HistoryError> {
+    let time = |record: &Record| record.ts.parse::<Timestamp>().unwrap_or_default();
+    let (opened, mut found) = (time(verdict), None);
+    scan(chain, &(verdict.seq.0..u64::MAX), Some(RecordType::ExecutionResult), |record| {
+        let is_late = time(&record).duration_since(opened) > within;
+        let is_ours = record.read::<ExecutionResult>()?.is_some_and(|it| it.call == verdict.seq);
+        found = is_ours.then_some(record);
+        Ok(if is_late || is_ours { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    Ok(found)
+}

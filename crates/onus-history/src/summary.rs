@@ -1,0 +1,121 @@
+//! A record in one line, for a list of them.
+
+use onus_json::Digest;
+use onus_ledger::Record;
+use onus_masking::Masked;
+use onus_records::{
+    AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Genesis, Gist, Heading, KeyRotated,
+    Principal, ProposedAction, Question, RecordType, RoutingVerdict, Seq, Shared,
+};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+
+/// How much of a record's subject a summary keeps.
+const ABOUT_CHARS: usize = 200;
+
+/// What a record is about.
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+pub struct RecordSummary {
+    /// Its position.
+    pub seq: Seq,
+    /// When it was signed.
+    pub ts: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// What its signature is over.
+    pub hash: Digest,
+    /// Which decision a verdict is.
+    pub capability: Option<String>,
+    /// A verdict's disposition, or the route that it ranked first.
+    pub decision: Option<String>,
+    /// The deployment or stored domain that a verdict was decided on.
+    pub domain: Option<String>,
+    /// A verdict's evidence package.
+    pub package_id: Option<String>,
+    /// Its subject, in a few words.
+    pub about: String,
+}
+
+/// What a spreadsheet shows beyond the summary.
+#[derive(Default)]
+pub(crate) struct Details {
+    pub(crate) action: Option<String>,
+    pub(crate) actor: Option<String>,
+    pub(crate) text: Option<String>,
+    pub(crate) reasons: Vec<String>,
+    pub(crate) caller: Option<Principal>,
+}
+
+impl RecordSummary {
+    /// Summarises `record`. One that this release cannot read is still listed.
+    pub fn of(record: &Record) -> Self {
+        Self::with_details(record).0
+    }
+
+    pub(crate) fn with_details(record: &Record) -> (Self, Details) {
+        let Attribution { caller, package } = read(record).unwrap_or_default();
+        let (seq, ts, kind, hash) = (record.seq, record.ts.clone(), record.kind.clone(), record.hash);
+        let (capability, decision, domain, about) = Default::default();
+        let package_id = package.map(|package| package.id.to_string());
+        let mut summary = Self { seq, ts, kind, hash, capability, decision, domain, package_id, about };
+        let mut details = Details { caller, ..Details::default() };
+        let lacking = if record.payload.is_none() { "purged" } else { "" };
+        let about = summary.describe(record, &mut details);
+        summary.about = format!("{:.ABOUT_CHARS$}", about.as_deref().unwrap_or(lacking));
+        (summary, details)
+    }
+
+    fn describe(&mut self, record: &Record, details: &mut Details) -> Option<String> {
+        match RecordType::named(&record.kind)? {
+            RecordType::Genesis => read(record).map(|it: Genesis| it.instance_id),
+            RecordType::PolicyLoaded => {
+                read(record).map(|it: Shared<IgnoredAny>| format!("{} {}", it.kind, it.digest))
+            }
+            RecordType::KeyRotated => {
+                read(record).map(|it: KeyRotated| format!("{} to {}", it.old_key_id, it.new_key_id))
+            }
+            RecordType::Checkpoint => {
+                read(record).map(|it: Checkpoint| format!("records {} to {}", it.from_seq, it.to_seq))
+            }
+            RecordType::AdminAction => {
+                let AdminHeading { action, domain_name } = read(record)?;
+                let action = details.action.insert(action);
+                Some(domain_name.map_or(action.clone(), |name| format!("{action} {name}")))
+            }
+            RecordType::Verdict => {
+                let Heading { capability, .. } = read(record)?;
+                self.capability = Some(capability.to_string());
+                if capability != Capability::Route {
+                    return Some(self.describe_claims(read(record)?, details));
+                }
+                let RoutingVerdict { request, result, .. } = read(record)?;
+                self.decision = result.ranked.into_iter().next();
+                Some(
+                    request
+                        .profile
+                        .map_or("the caller's own term".to_owned(), |name| format!("profile {name}")),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    fn describe_claims(&mut self, verdict: ClaimsVerdict<'_, Gist>, details: &mut Details) -> String {
+        let Question { text, proposal, subject, .. } = verdict.request;
+        self.decision = Some(verdict.result.decision.to_string());
+        self.domain =
+            subject.deployment.map(|it| it.deployment_name).or(subject.domain_name.map(Masked::into_inner));
+        details.reasons = verdict.result.reasons.into_iter().map(|it| it.reason).collect();
+        let text = details.text.insert(text.into_inner());
+        let Some(ProposedAction { action, actor, .. }) = proposal else { return text.clone() };
+        details.actor = actor.map(Masked::into_inner);
+        format!("{}: {text}", details.action.insert(action.into_inner()))
+    }
+}
+
+fn read<T: DeserializeOwned>(record: &Record) -> Option<T> {
+    record.read().ok()?
+}

@@ -1,0 +1,34 @@
+//! One instance: its settings, its routes, and what it keeps beside its chain: tokens, domains and deployments.
+//!
+//! Start at [`Instance::open`]. Each module adds the methods for one kind of thing. Every change is recorded by the
+//! instance's kernel, as an `admin_action` in the same commit.
+
+mod backup;
+mod deployments;
+mod domain_changes;
+mod domains;
+mod error;
+mod frozen;
+mod in_memory;
+mod instance;
+mod objects;
+mod provider;
+mod recovery;
+mod register;
+mod settings;
+mod tokens;
+mod trial;
+
+pub use backup::back_up;
+pub use deployments::Deployed;
+pub use domain_changes::DomainBuilt;
+pub use domains::{HostedDomain, PolicyVersion, StoredFile};
+pub use error::{Conflict, InstanceError};
+pub use frozen::FrozenPackage;
+pub use instance::Instance;
+pub use objects::note_object;
+pub use provider::{Provider, Routes};
+pub use recovery::Fork;
+pub use settings::{Settings, Storage};
+pub use tokens::{Erasure, LOCAL_ISSUER, NewToken, Token, TokenRequest};
+pub use trial::Trial;

@@ -1,0 +1,39 @@
+//! The members of a payload that are not decided, and so are not replayed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Capability, GuardMode, PackageReference, Principal};
+
+/// Who asked, and where the evidence is.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Attribution {
+    /// Nobody, for work that fell due.
+    pub caller: Option<Principal>,
+    /// The evidence package of a verdict on claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<PackageReference>,
+}
+
+/// What tells one verdict from another, whatever its capability.
+#[derive(Debug, Deserialize)]
+pub struct Heading {
+    /// Which decision it is.
+    pub capability: Capability,
+    /// Whether Onus itself acts on it: `enforcing`, or else `advisory`.
+    #[serde(rename = "_enforcement")]
+    pub enforcement: Option<String>,
+    /// Whether it is acted on at all.
+    #[serde(rename = "_mode")]
+    pub mode: Option<GuardMode>,
+}
+
+impl Attribution {
+    /// The names of its members, and of those that the ledger adds.
+    pub const UNDECIDED: [&str; 8] =
+        ["_assurance", "_dev", "_enforcement", "_key_id", "_mode", "caller", "nonce", "package"];
+
+    /// With no package.
+    pub fn to(caller: Principal) -> Self {
+        Self { caller: Some(caller), package: None }
+    }
+}

@@ -1,0 +1,9 @@
+//! The `onus` binary, as its users run it. These are one program, since linking each part would take longer than running it.
+#![cfg(test)]
+
+mod command;
+mod gateway;
+mod operations;
+mod publishing;
+mod service;
+mod support;
