@@ -25,7 +25,6 @@ mod witness;
 pub use error::{AnchorError, Failure};
 pub use fetch::Fetched;
 pub use fork::branch_off;
-
 pub use settings::Anchors;
 pub use status::{PublisherStatus, Status};
 pub use time_stamp::TimeStamp;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use onus_json::Digest;
-use onus_records::{ActorStanding, AdminAction, Principal, Question, Reach};
+use onus_records::{ActorStanding, Binding, Principal, Question, Reach};
 use serde_json::json;
 
 use crate::{
@@ -22,8 +22,8 @@ pub(crate) struct Bindings {
 impl Bindings {
     /// Takes in an `admin_action` record.
     pub(crate) fn load(&mut self, seq: u64, payload: Option<&str>) {
-        match payload.map(serde_json::from_str) {
-            Some(Ok(AdminAction::TokenCreate { principal, actors, .. })) => {
+        match payload.map(Binding::of) {
+            Some(Some(Binding { principal, actors })) => {
                 self.tokens.entry(principal.0).or_insert((seq, actors));
             }
             Some(_) => {}

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use onus_json::{Node, Path, deserialize};
-use onus_records::{CallFacts, CallOutcome, Ending, Endpoint, ExecutionResult, Narrowing, Seq, Skip};
+use onus_records::{
+    CallFacts, CallOutcome, CallSemantics, Ending, Endpoint, ExecutionResult, Narrowing, Seq, Skip, Versioned,
+};
 use onus_routing::{Course, Failover, Next};
 use serde_json::{Value, json};
 
@@ -65,13 +67,14 @@ impl Calls {
         is_reported: impl Fn(u64) -> bool,
     ) -> Result<bool, Failure> {
         let payload = parsed(payload)?;
-        let ExecutionResult { outcome, call: Seq(seq), semantics, .. } = deserialize(&Node::root(&payload))?;
+        let Versioned::<CallSemantics> { semantics } = deserialize(&Node::root(&payload))?;
+        let version =
+            Failover::named(&semantics.failover).ok_or_else(|| unknown_semantics(&semantics.failover))?;
+        let ExecutionResult { outcome, call: Seq(seq), .. } = deserialize(&Node::root(&payload))?;
         let Some(call) = (seq < at).then(|| self.calls.remove(&seq)).flatten() else {
             let cause = format!("record {seq} is not a call that awaits its outcome");
             return if is_reported(seq) { Ok(false) } else { Err(Obstacle::Unreadable.because(cause)) };
         };
-        let version =
-            Failover::named(&semantics.failover).ok_or_else(|| unknown_semantics(&semantics.failover))?;
         call.check_attempts(&outcome)?;
         for (index, result) in outcome.guards.iter().enumerate() {
             let evaluated =

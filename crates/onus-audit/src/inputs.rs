@@ -6,7 +6,9 @@ use std::{
 };
 
 use onus_json::{Digest, Fault, Node, deserialize};
-use onus_records::{ClaimsInputs, InputKind, Narrowing, RouteQuestion, RoutingInputs, Shared, Substrate};
+use onus_records::{
+    ClaimsInputs, InputKind, Narrowing, RecordType, RouteQuestion, RoutingInputs, Shared, Substrate,
+};
 use onus_routing::{Catalog, RouteState, Router};
 use onus_rules::Policy;
 use onus_sigma::Term;
@@ -24,20 +26,17 @@ pub const STATES_KEPT: usize = 1024;
 /// What a decision may read.
 #[derive(Debug, Default)]
 pub struct Inputs {
-    /// Each input, with the record that loaded it, or why that record is no good.
-    loaded: BTreeMap<(InputKind, Digest), (u64, Result<Loaded, Fault>)>,
+    policies: Loaded<Policy>,
+    substrates: Loaded<Substrate>,
+    catalogs: Loaded<Arc<Catalog>>,
+    /// Only a catalog's schema can admit a term, so its identity is checked when it is used.
+    terms: Loaded<Value>,
     /// The newest `proposal` records.
     states: VecDeque<State>,
 }
 
-#[derive(Debug)]
-enum Loaded {
-    Policy(Box<Policy>),
-    Substrate(Box<Substrate>),
-    Catalog(Arc<Catalog>),
-    /// Only a catalog's schema can admit it, so its identity is checked when it is used.
-    Term(Value),
-}
+/// Each input, with the record that loaded it, or why that record is no good.
+type Loaded<T> = BTreeMap<(InputKind, Digest), (u64, Result<T, Fault>)>;
 
 #[derive(Debug)]
 struct State {
@@ -49,19 +48,33 @@ struct State {
 }
 
 impl Inputs {
-    /// Takes in a `policy_loaded` or a `proposal` record. One that is not understood matters only if a decision reads it.
-    pub fn load(&mut self, seq: u64, payload: &str) {
-        match serde_json::from_str::<Shared<IgnoredAny>>(payload) {
-            Ok(Shared { kind: InputKind::RouteState, digest, .. }) => self.states.push_back(State {
+    /// Takes in the record at `seq`, if it holds an input. One that is not understood matters only if a decision reads it.
+    pub fn load(&mut self, seq: u64, record_type: &str, payload: Option<&str>) {
+        let Some((payload, Ok(named))) = payload.map(|it| (it, serde_json::from_str(it))) else { return };
+        let Shared::<IgnoredAny> { kind, digest, .. } = named;
+        if RecordType::named(record_type) != Some(kind.record_type()) {
+            return;
+        }
+        let record = (seq, kind, digest, payload);
+        match kind {
+            InputKind::Policy => {
+                keep(&mut self.policies, record, |it| Policy::stored(it.value()).map(|it| (it.hash(), it)))
+            }
+            InputKind::Substrate => keep(&mut self.substrates, record, |it| {
+                Substrate::new(it.value(), None).map(|it| (it.digest, it))
+            }),
+            InputKind::Catalog => {
+                keep(&mut self.catalogs, record, |it| Catalog::read(it).map(|it| (it.digest, it.into())))
+            }
+            InputKind::Envelope | InputKind::Profile => {
+                keep(&mut self.terms, record, |it| Ok((digest, parse_term(it.string()?)?)))
+            }
+            InputKind::RouteState => self.states.push_back(State {
                 seq,
                 digest,
                 payload: payload.to_owned(),
                 joined: OnceLock::new(),
             }),
-            Ok(Shared { kind, digest, .. }) => {
-                _ = self.loaded.entry((kind, digest)).or_insert_with(|| (seq, Loaded::read(payload)))
-            }
-            Err(_) => {}
         }
     }
 
@@ -73,21 +86,13 @@ impl Inputs {
 
     /// The policy and the substrate that the verdict at `seq` read.
     pub fn grounds(&self, seq: u64, read: &ClaimsInputs) -> Result<(&Policy, &Substrate), Failure> {
-        match (
-            self.get(seq, InputKind::Policy, read.policy)?,
-            self.get(seq, InputKind::Substrate, read.substrate)?,
-        ) {
-            (Loaded::Policy(policy), Loaded::Substrate(substrate)) => Ok((policy, substrate)),
-            _ => Err(Obstacle::Unreadable.because("its inputs are not a policy and a substrate")),
-        }
+        let policy = get(&self.policies, seq, InputKind::Policy, read.policy)?;
+        Ok((policy, get(&self.substrates, seq, InputKind::Substrate, read.substrate)?))
     }
 
     /// The catalog that it read.
     pub fn catalog(&self, seq: u64, digest: Digest) -> Result<&Arc<Catalog>, Failure> {
-        match self.get(seq, InputKind::Catalog, digest)? {
-            Loaded::Catalog(catalog) => Ok(catalog),
-            _ => Err(Obstacle::Unreadable.because("its catalog is not one")),
-        }
+        get(&self.catalogs, seq, InputKind::Catalog, digest)
     }
 
     /// What ranked the routes for it: the profile or the term that it names, within its envelopes.
@@ -147,21 +152,9 @@ impl Inputs {
 
     /// What an input calls itself.
     pub(crate) fn name(&self, kind: InputKind, digest: Digest) -> Option<String> {
-        match self.get(u64::MAX, kind, digest).ok()? {
-            Loaded::Policy(policy) => policy.document().get("name")?.as_str().map(str::to_owned),
-            Loaded::Substrate(substrate) => json!(substrate.identity.scope).as_str().map(str::to_owned),
-            Loaded::Catalog(_) | Loaded::Term(_) => None,
-        }
-    }
-
-    fn get(&self, seq: u64, kind: InputKind, digest: Digest) -> Result<&Loaded, Failure> {
-        match self.loaded.get(&(kind, digest)).filter(|(loaded_at, _)| *loaded_at < seq) {
-            Some((_, Ok(loaded))) => Ok(loaded),
-            Some((at, Err(fault))) => Err(Obstacle::InputAltered.because(format!("record {at}: {fault}"))),
-            None => {
-                Err(Obstacle::InputMissing.because(format!("no earlier record loads the {kind} {digest}")))
-            }
-        }
+        let policy = get(&self.policies, u64::MAX, kind, digest).map(|it| json!(it.document().get("name")));
+        let scope = |_| get(&self.substrates, u64::MAX, kind, digest).map(|it| json!(it.identity.scope));
+        policy.or_else(scope).ok()?.as_str().map(str::to_owned)
     }
 
     fn term<T: Clone + Into<Term>>(
@@ -171,10 +164,7 @@ impl Inputs {
         digest: Digest,
         admit: impl Fn(&Node<'_>) -> Result<T, Fault>,
     ) -> Result<T, Failure> {
-        let Loaded::Term(term) = self.get(seq, kind, digest)? else {
-            return Err(Obstacle::Unreadable.because(format!("its {kind} is not one")));
-        };
-        let term = admit(&Node::root(term))?;
+        let term = admit(&Node::root(get(&self.terms, seq, kind, digest)?))?;
         let identity = term.clone().into().encoding().identity();
         if identity == digest {
             return Ok(term);
@@ -183,24 +173,27 @@ impl Inputs {
     }
 }
 
-impl Loaded {
-    fn read(payload: &str) -> Result<Self, Fault> {
-        let Shared { content, digest, kind } = shared(payload)?;
+/// `read` gives what a record's content is, with the digest that it really has.
+fn keep<T>(
+    loaded: &mut Loaded<T>,
+    (seq, kind, digest, payload): (u64, InputKind, Digest, &str),
+    read: impl Fn(&Node<'_>) -> Result<(Digest, T), Fault>,
+) {
+    let checked = |Shared { content, .. }| {
         let content = Node::at(&content, path("content"));
-        let (found, loaded) = match kind {
-            InputKind::Policy => {
-                Policy::stored(content.value()).map(|it| (it.hash(), Self::Policy(it.into())))?
-            }
-            InputKind::Substrate => {
-                Substrate::new(content.value(), None).map(|it| (it.digest, Self::Substrate(it.into())))?
-            }
-            InputKind::Catalog => Catalog::read(&content).map(|it| (it.digest, Self::Catalog(it.into())))?,
-            _ => (digest, Self::Term(parse_term(content.string()?)?)),
-        };
-        if found != digest {
-            return Err(content.fault(format!("its digest is {found}, not {digest}")));
-        }
-        Ok(loaded)
+        let (found, input) = read(&content)?;
+        (found == digest)
+            .then_some(input)
+            .ok_or_else(|| content.fault(format!("its digest is {found}, not {digest}")))
+    };
+    loaded.entry((kind, digest)).or_insert_with(|| (seq, shared(payload).and_then(checked)));
+}
+
+fn get<T>(loaded: &Loaded<T>, seq: u64, kind: InputKind, digest: Digest) -> Result<&T, Failure> {
+    match loaded.get(&(kind, digest)).filter(|(loaded_at, _)| *loaded_at < seq) {
+        Some((_, Ok(input))) => Ok(input),
+        Some((at, Err(fault))) => Err(Obstacle::InputAltered.because(format!("record {at}: {fault}"))),
+        None => Err(Obstacle::InputMissing.because(format!("no earlier record loads the {kind} {digest}"))),
     }
 }
 

@@ -30,7 +30,6 @@ pub(crate) struct Material<'a> {
     knowledge: Mutex<HashMap<Digest, Knowledge>>,
     /// By the digests of a policy and a knowledge base.
     names: Mutex<BTreeMap<(Digest, Digest), Names>>,
-
     pub(crate) bindings: Bindings,
 }
 
@@ -46,7 +45,6 @@ impl<'a> Material<'a> {
             inputs: Inputs::default(),
             knowledge: Mutex::default(),
             names: Mutex::default(),
-
             bindings: Bindings::default(),
         }
     }

@@ -44,7 +44,7 @@ pub enum AuditError {
     #[error(transparent)]
     File(#[from] FileFault),
     #[error("the reader is unavailable: {0}")]
-    Model(#[from] ModelError),
+    Model(ModelError),
     #[error(transparent)]
     Keys(#[from] onus_verify::KeyError),
     #[error(transparent)]
@@ -62,8 +62,9 @@ pub fn audit(
     let bundle = Bundle::open(folder)?;
     let path = bundle.chain();
     let readers = options.readers.iter().map(|model| Model::load(&ModelFiles::locate(model, None)?));
+    let readers = readers.collect::<Result<_, _>>().map_err(AuditError::Model)?;
     let mut pass = Pass {
-        material: Material::new(bundle, &options.keys, readers.collect::<Result<_, ModelError>>()?),
+        material: Material::new(bundle, &options.keys, readers),
         waiting: Vec::new(),
         outcomes: Vec::new(),
         calls: Calls::default(),
@@ -109,8 +110,8 @@ impl Pass<'_> {
     fn visit(&mut self, record: &Record<'_>) {
         let kept = || (record.seq, record.payload.map(str::to_owned));
         match (RecordType::named(record.kind), record.payload) {
-            (Some(RecordType::PolicyLoaded | RecordType::Proposal), Some(payload)) => {
-                self.material.inputs.load(record.seq, payload)
+            (Some(RecordType::PolicyLoaded | RecordType::Proposal), payload) => {
+                self.material.inputs.load(record.seq, record.kind, payload)
             }
             (Some(RecordType::AdminAction), payload) => {
                 return self.material.bindings.load(record.seq, payload);

@@ -6,7 +6,8 @@ use onus_claims::{Checked, Finding, Reader, Verdict};
 use onus_json::{Digest, Fault, Members, Node, deserialize, package_form};
 use onus_records::{
     Attribution, Capability, ClaimsVerdict, Contents, Findings, Gist, Heading, Identity, InputKind, Issue,
-    Judgement, Original, PackageReference, Question, RoutingVerdict, SUPPORT_MODEL, Substrate, resolve_names,
+    Judgement, Original, PackageReference, Question, RoutingSemantics, RoutingVerdict, SUPPORT_MODEL,
+    Substrate, Versioned, resolve_names,
 };
 use onus_routing::Course;
 use onus_rules::{Names, Policy};
@@ -45,13 +46,14 @@ impl Replay {
     }
 
     fn route(&mut self, seq: u64, payload: &Value, inputs: &Inputs) -> Result<(), Failure> {
-        let RoutingVerdict { read, request, semantics, .. } = deserialize(&Node::root(payload))?;
-        let terms = [(InputKind::Envelope, read.token_envelope), (InputKind::Profile, read.profile)];
-        self.read = vec![(InputKind::Catalog, read.catalog), (InputKind::Envelope, read.envelope)];
-        self.read.extend(terms.into_iter().filter_map(|(kind, digest)| Some((kind, digest?))));
+        let Versioned::<RoutingSemantics> { semantics } = deserialize(&Node::root(payload))?;
         if semantics.sigma_pol != onus_sigma::SEMANTICS_VERSION {
             return Err(unknown_semantics(&semantics.sigma_pol));
         }
+        let RoutingVerdict { read, request, .. } = deserialize(&Node::root(payload))?;
+        let terms = [(InputKind::Envelope, read.token_envelope), (InputKind::Profile, read.profile)];
+        self.read = vec![(InputKind::Catalog, read.catalog), (InputKind::Envelope, read.envelope)];
+        self.read.extend(terms.into_iter().filter_map(|(kind, digest)| Some((kind, digest?))));
         let (router, state) = (Arc::new(inputs.router(seq, read, &request)?), inputs.state(seq, read)?);
         let (plan, replayed) = router.rank(request, state.as_deref());
         same_payload(payload, &replayed)?;
@@ -78,12 +80,13 @@ impl Replay {
             let ClaimsVerdict::<Gist, IgnoredAny> { result, .. } = deserialize(&verdict)?;
             self.opened = Some(Opened::Evaluation(json!([result.decision, package.id, heading.mode])));
         }
-        let ClaimsVerdict::<IgnoredAny> { read, request, semantics, .. } = deserialize(&verdict)?;
+        let ClaimsVerdict::<IgnoredAny, IgnoredAny> { read, semantics, .. } = deserialize(&verdict)?;
         self.read = vec![(InputKind::Policy, read.policy), (InputKind::Substrate, read.substrate)];
         let (policy, substrate) = material.inputs.grounds(seq, &read)?;
         let policy = policy.under(&semantics.rules).ok_or_else(|| unknown_semantics(&semantics.rules))?;
         compare(&path("read.policy"), &json!(policy.hash()), &json!(substrate.identity.policy_hash), &[])?;
 
+        let ClaimsVerdict::<IgnoredAny> { request, .. } = deserialize(&verdict)?;
         let (findings, names, shortfall) = findings(&verdict, &request, policy, substrate, material)?;
         let judgement = Judgement::new(&request, policy, substrate, findings, names);
         same_payload(payload, &judgement.verdict()?)?;

@@ -3,7 +3,7 @@ use std::{fmt, io, sync::Arc};
 use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode};
-use onus_instance::{Instance, Routes};
+use onus_instance::{Instance, Routes, Token, count_call};
 use onus_kernel::{Prepared, Recorded};
 use onus_records::{Attempt, Money};
 use onus_routing::{Dialect, Observation, RouteRequest};
@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::{
-    Caller, Refusal,
+    Refusal,
     head::{JSON, response},
     health::Health,
-    models, pace,
+    models,
     request::Choice,
     upstream::Upstream,
 };
@@ -40,7 +40,7 @@ pub trait Observer: fmt::Debug + Send + Sync {
 #[derive(Debug)]
 pub struct Inbound {
     /// Who sent it.
-    pub caller: Caller,
+    pub caller: Token,
     /// The profile that its path names.
     pub profile: Option<String>,
     /// Only `anthropic-beta` is ever passed on.
@@ -93,7 +93,7 @@ impl Gateway {
         inbound: &Inbound,
         routes: &Routes,
     ) -> Result<(RouteRequest, Arc<Observation>), Refusal> {
-        let Caller { account, grant, .. } = &inbound.caller;
+        let Token { id: account, grant, .. } = &inbound.caller;
         let observed = self.health.observe(self.instance.kernel(), Arc::clone(&routes.routing), account)?;
         let mut request = choice.resolve(observed.routing(), inbound.profile.as_deref())?;
         request.envelope.clone_from(&grant.envelope);
@@ -105,11 +105,11 @@ impl Gateway {
     pub(crate) async fn commit<T: Send + 'static>(
         &self,
         verdict: Prepared<'_, T>,
-        caller: &Caller,
+        caller: &Token,
     ) -> Result<Recorded<T>, Refusal> {
-        let limit = caller.grant.calls_per_minute.map(|limit| (caller.account.clone(), limit));
+        let limit = caller.grant.calls_per_minute.map(|limit| (caller.id.clone(), limit));
         let committed = verdict.commit_through(move |books| {
-            limit.map_or(Ok(Ok(())), |(account, limit)| pace::count_call(books, &account, limit))
+            limit.map_or(Ok(Ok(())), |(account, limit)| count_call(books, &account, limit))
         });
         committed.await?.map_err(|wait| {
             Refusal::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "this token is over its rate limit")

@@ -7,7 +7,6 @@
 
 mod api;
 mod call;
-mod caller;
 mod client;
 mod failure;
 mod gateway;
@@ -18,7 +17,6 @@ mod models;
 mod object_ids;
 mod objects;
 mod outbound;
-mod pace;
 mod refusal;
 mod reply;
 mod request;
@@ -27,9 +25,5 @@ mod translate;
 mod upstream;
 
 pub use api::{Api, MAX_BODY_BYTES};
-
-pub use caller::Caller;
 pub use gateway::{Gateway, Inbound, Observer};
-pub use pace::count_call;
-
 pub use refusal::Refusal;

@@ -32,9 +32,9 @@ pub fn recollect(chain: &dyn Snapshot, verdict: &Record) -> Result<Recollection,
     let (mut inputs, seq) = (Inputs::default(), verdict.seq.0);
     let named = [Some(read.catalog), Some(read.envelope), read.token_envelope, read.profile, read.state];
     for digest in named.into_iter().flatten() {
-        let loaded = chain.record_of_input(digest)?.and_then(|record| Some((record.seq, record.payload?)));
-        let (at, payload) = loaded.ok_or(HistoryError::InputPurged(digest))?;
-        inputs.load(at.0, &payload);
+        let loaded = chain.record_of_input(digest)?.filter(|record| record.payload.is_some());
+        let record = loaded.ok_or(HistoryError::InputPurged(digest))?;
+        inputs.load(record.seq.0, &record.kind, record.payload.as_deref());
     }
     let (router, state) = (inputs.router(seq, read, &request)?, inputs.state(seq, read)?);
     let (plan, again) = router.rank(request, state.as_deref());

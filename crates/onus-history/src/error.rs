@@ -24,6 +24,6 @@ pub enum HistoryError {
     NotACall(Seq),
     #[error("it read {0}, which has been purged")]
     InputPurged(Digest),
-    #[error("it cannot be made again: {0}")]
+    #[error(transparent)]
     Replay(#[from] Failure),
 }

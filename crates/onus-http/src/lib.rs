@@ -19,7 +19,7 @@ pub enum HttpError {
     Proxy(&'static str),
     /// The cryptography lacks something that TLS needs.
     #[error("TLS cannot be set up: {0}")]
-    Tls(#[from] rustls::Error),
+    Tls(rustls::Error),
     /// The client failed. The message is the innermost cause: a refused connection, an unknown name, a bad
     /// certificate.
     #[error("{}", causes(.0).last().unwrap_or(.0))]
@@ -35,7 +35,7 @@ pub enum HttpError {
 /// loopback address directly.
 pub fn builder() -> Result<ClientBuilder, HttpError> {
     let mut client = ClientBuilder::new()
-        .tls_backend_preconfigured(tls()?)
+        .tls_backend_preconfigured(tls().map_err(HttpError::Tls)?)
         .user_agent(concat!("onus/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .no_gzip()

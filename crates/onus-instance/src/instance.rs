@@ -66,7 +66,7 @@ impl Instance {
         self.settings.anchors.status(&self.ledger)
     }
 
-    /// The only way to a decision, or to any record.
+    /// The only way to a decision, or to the record of a change.
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use onus_json::Digest;
 use onus_kernel::spent;
 use onus_ledger::{Record, Shelf, Snapshot, random};
-use onus_records::{AdminAction, Grant, Money, Principal, Reach, Role};
+use onus_records::{AdminAction, Binding, Grant, Money, Principal, Reach, Role};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -128,7 +128,8 @@ impl Instance {
             };
             TOKENS.put(commit, &digest.to_string(), &token)?;
             let Token { id: token_id, domains, actors, grant, .. } = token.clone();
-            commit.record(&AdminAction::TokenCreate { token_id, role, principal, domains, actors, grant })?;
+            let binding = Binding { principal, actors };
+            commit.record(&AdminAction::TokenCreate { token_id, role, binding, domains, grant })?;
             Ok(token)
         })?;
         Ok(NewToken { token, details })

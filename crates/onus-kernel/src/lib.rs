@@ -2,7 +2,9 @@
 //!
 //! A [`Kernel`] holds the one right to append to its chain. It masks a request, has a pure function decide it, and
 //! hands back a [`Prepared`] decision, which can be read only once it has been committed. Start at
-//! [`Kernel::adjudicate`] for claims and actions, and at [`Kernel::route`] and [`Kernel::open_call`] for models.
+//! [`Kernel::adjudicate`] for claims and actions, and at [`Kernel::route`] and [`Kernel::open_call`] for models. The other
+//! modules are what must happen inside such a commit: a retried request's first answer, a budget's hold, the guard's
+//! evaluation, and signing what a deployment found.
 
 mod budget;
 mod claims;

@@ -8,12 +8,10 @@ mod chain;
 mod clock;
 mod entry;
 mod error;
-
 mod genesis;
 mod hold;
 mod keys;
 mod ledger;
-
 mod merkle;
 mod moving;
 mod pending;
@@ -33,15 +31,12 @@ pub use error::LedgerError;
 pub use hold::hold_on;
 pub use keys::SigningKey;
 pub use ledger::{Ledger, Options, Rotation};
-
-pub use shelf::Shelf;
-
 pub use moving::{copy_database, move_to_postgres};
-
 pub use pending::Pending;
 pub use record::{Committed, RECORD_TYPES, Record, Standing};
 pub use recorder::{Recorder, Recording};
 pub use retention::{Period, Purge, Retention};
+pub use shelf::Shelf;
 pub use store::{Query, Snapshot, Tally, postgres::DatabaseUrl};
 
 /// `N` bytes from the operating system's generator.

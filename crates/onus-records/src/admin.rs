@@ -41,11 +41,11 @@ pub enum AdminAction {
     TokenCreate {
         token_id: String,
         role: Role,
-        principal: Principal,
+        #[serde(flatten)]
+        binding: Binding,
         #[serde(default = "Reach::any")]
         domains: Reach,
-        #[serde(default = "Reach::any")]
-        actors: Reach,
+
         #[serde(default)]
         grant: Grant,
     },
@@ -74,6 +74,30 @@ pub enum AdminAction {
         newest_ts: Option<String>,
         policy: Value,
     },
+}
+
+/// The part of a `token.create` that the audit holds decisions to. It is read on its own, so that no other member,
+/// of a later release or of a forger, can make it unreadable.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Binding {
+    /// The `caller` of the token's decisions.
+    pub principal: Principal,
+    /// Whom it may speak for.
+    #[serde(default = "Reach::any")]
+    pub actors: Reach,
+}
+
+impl Binding {
+    /// The one that the `payload` of an `admin_action` makes, if it makes one.
+    pub fn of(payload: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(tag = "action")]
+        enum Made {
+            #[serde(rename = "token.create")]
+            Token(Binding),
+        }
+        serde_json::from_str(payload).ok().map(|Made::Token(binding)| binding)
+    }
 }
 
 /// What a list shows of any [`AdminAction`], even one of a later release.

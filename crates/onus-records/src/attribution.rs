@@ -37,3 +37,10 @@ impl Attribution {
         Self { caller: Some(caller), package: None }
     }
 }
+
+/// The versions that a payload follows. They are read first, since another version may give the rest another shape.
+#[derive(Debug, Deserialize)]
+pub struct Versioned<S> {
+    /// Those versions.
+    pub semantics: S,
+}

@@ -26,6 +26,13 @@ pub enum InputKind {
     RouteState,
 }
 
+impl InputKind {
+    /// The only type of record that may hold one.
+    pub fn record_type(self) -> RecordType {
+        if self == Self::RouteState { RecordType::Proposal } else { RecordType::PolicyLoaded }
+    }
+}
+
 impl fmt::Display for InputKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -60,7 +67,7 @@ impl Input {
     /// One that is kept for ever.
     pub fn new(kind: InputKind, digest: Digest, content: &impl Serialize) -> Result<Self, Fault> {
         let payload = Canonical::of(&Shared { content, digest, kind })?;
-        Ok(Self { kind: RecordType::PolicyLoaded, digest, payload, knowledge: None })
+        Ok(Self { kind: kind.record_type(), digest, payload, knowledge: None })
     }
 
     /// Observed route state. With a random `nonce`, it cannot be guessed from its hash once it is purged.

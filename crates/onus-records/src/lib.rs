@@ -2,7 +2,7 @@
 //!
 //! Start at [`ClaimsVerdict`] and [`RoutingVerdict`], the two payloads of a decision. A [`Judgement`] is the pure
 //! function from a recorded [`Question`] to the first of them, which serving and replaying both call. Member names
-//! here are the stored format: a new member needs a default, and none is ever renamed.
+//! here are the stored format: none is ever renamed, and a new one needs a default, for older records.
 
 mod adjudication;
 mod admin;
@@ -28,9 +28,9 @@ mod ranking;
 mod reach;
 
 pub use adjudication::{Adjudication, Findings, Gist, Outcome, PolicySummary};
-pub use admin::{AdminAction, AdminHeading, Deployment};
+pub use admin::{AdminAction, AdminHeading, Binding, Deployment};
 pub use attempt::{Attempt, Ending, FailureReason, Halt, Skip};
-pub use attribution::{Attribution, Heading};
+pub use attribution::{Attribution, Heading, Versioned};
 pub use call::{CallOutcome, CallSemantics, ExecutionResult, Reserve, Stop};
 pub use canonical::{Canonical, LINE_SEPARATORS, MAX_LINE_BYTES};
 pub use capability::Capability;

@@ -9,7 +9,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::Response,
 };
-use onus_gateway::{Api, Caller, Inbound, Refusal};
+use onus_gateway::{Api, Inbound, Refusal};
 use onus_instance::Token;
 use onus_json::Digest;
 use onus_routing::Dialect;
@@ -169,17 +169,12 @@ impl<S: Send + Sync> FromRequest<S> for Sent {
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let (mut head, body) = request.into_parts();
         let token = head.extensions.remove::<Token>();
-        let Token { id, principal, grant, domains, .. } =
+        let caller =
             token.ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "this needs a bearer token"))?;
         let path = Path::<HashMap<String, String>>::from_request_parts(&mut head, state).await;
         let profile = path.map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error))?.remove("profile");
         let headers = std::mem::take(&mut head.headers);
         let Raw(body) = Raw::from_request(Request::from_parts(head, body), state).await?;
-        Ok(Self(Inbound {
-            caller: Caller { principal, account: id, grant, domains },
-            profile,
-            headers,
-            body,
-        }))
+        Ok(Self(Inbound { caller, profile, headers, body }))
     }
 }

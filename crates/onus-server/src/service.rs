@@ -9,7 +9,7 @@ use std::{
 use onus_domain::Domain;
 use onus_gateway::Gateway;
 use onus_history::Counter;
-use onus_instance::{Instance, Token};
+use onus_instance::{Instance, Token, count_call};
 use onus_ledger::LedgerError;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
 
@@ -88,8 +88,7 @@ impl Service {
         self.paces.count(token, self.limits.writes_per_minute, 1)?;
         let Some(limit) = token.grant.calls_per_minute.filter(|_| !is_gateway) else { return Ok(()) };
         let account = token.id.clone();
-        let counted =
-            self.instance.ledger().amend(move |books| onus_gateway::count_call(books, &account, limit));
+        let counted = self.instance.ledger().amend(move |books| count_call(books, &account, limit));
         counted.await?.map_err(Problem::too_fast)
     }
 

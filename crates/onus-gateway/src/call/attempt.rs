@@ -215,7 +215,7 @@ impl<'g> Run<'g> {
 
         let (health, caps, reason) =
             (&self.gateway.health, &self.routes.routing.catalog().caps, failure.reason);
-        let suspect = failure.may_be_provoked.then_some(&*self.caller.account);
+        let suspect = failure.may_be_provoked.then_some(&*self.caller.id);
         let is_shared = reason.counts_against_provider()
             && !is_callers_doing
             && health.failed(route, caps, reason, suspect);

@@ -27,7 +27,7 @@ impl Run<'_> {
         let rest = self.rest(stop, &guards);
         let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| stop != Stop::ClientLeft);
         let made = self.made.take().filter(|_| !guards.iter().any(GuardResult::withholds));
-        let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.account.clone());
+        let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.id.clone());
         let outcome = CallOutcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256 };
         let keep = move |books: &Books<'_, '_>, outcome| {
             made.map_or(Ok(()), |(provider, made)| held.add(books, outcome, (&account, &provider), &made))

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use axum::body::Body;
 use http::{HeaderValue, Response, StatusCode};
-use onus_instance::Routes;
+use onus_instance::{Routes, Token};
 use onus_kernel::{Call, KernelError, Recorded, Reservation};
 use onus_records::{Attempt, CallFacts, Guard, Salt, Stop};
 use onus_routing::{Next, Penalty};
@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::{
-    Api, Caller, Gateway, Inbound, Refusal,
+    Api, Gateway, Inbound, Refusal,
     client::Client,
     objects::{self, Held},
     reply::Reply,
@@ -30,7 +30,7 @@ struct Run<'g> {
     gateway: &'g Gateway,
     routes: &'g Routes,
     call: &'g Recorded<Call>,
-    caller: Caller,
+    caller: Token,
     request: Request,
     client: Client,
     terms: Terms,
@@ -96,9 +96,10 @@ async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client
         gateway,
         routes,
         call: &call,
-        reservation: caller.grant.budget.map(|budget| {
-            Reservation::new(budget, caller.account.clone(), caller.principal, call.record().seq())
-        }),
+        reservation: caller
+            .grant
+            .budget
+            .map(|budget| Reservation::new(budget, caller.id.clone(), caller.principal, call.record().seq())),
         caller,
         request,
         client,
@@ -130,7 +131,7 @@ async fn open(
     let (mut routed, observed) =
         gateway.route_request(std::mem::take(&mut request.choice), inbound, routes)?;
     routed.narrowing.endpoint = Some(api.endpoint());
-    let held = Held::of(&mut request, &caller.account, &gateway.instance).await?;
+    let held = Held::of(&mut request, &caller.id, &gateway.instance).await?;
     if let Some(holder) = &held.provider
         && routed.narrowing.provider.get_or_insert_with(|| holder.clone()) != holder
     {
@@ -173,8 +174,7 @@ impl Run<'_> {
 
             let step = self.call.course.next_step(&self.attempts);
             if step.penalty != Penalty::default() {
-                let only_for =
-                    (self.terms.is_own_policy || is_callers_doing).then_some(&*self.caller.account);
+                let only_for = (self.terms.is_own_policy || is_callers_doing).then_some(&*self.caller.id);
                 self.gateway.health.penalise(route, step.penalty, only_for);
             }
             next = step.next;

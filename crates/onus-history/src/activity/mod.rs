@@ -114,8 +114,8 @@ impl Counter {
         deadline: Instant,
     ) -> Result<(), LedgerError> {
         while let Some(gap) = self.gaps.last_mut().filter(|gap| gap.end > first) {
-            let (mut query, from, mut is_late) = (Query::default(), gap.start.max(first), false);
-            (query.from, query.to, query.newest_first) = (Some(Seq(from)), Some(Seq(gap.end - 1)), true);
+            let (from, to, mut is_late) = (gap.start.max(first), Some(Seq(gap.end - 1)), false);
+            let query = Query { from: Some(Seq(from)), to, newest_first: true, ..Query::default() };
             chain.scan(&query, &mut |record| {
                 if let Some((event, time)) = Event::of(&record).zip(second_of(&record)) {
                     for span in Span::ALL.into_iter().filter(|span| time >= span.start(now)) {

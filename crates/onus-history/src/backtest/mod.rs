@@ -3,7 +3,6 @@
 //! It reads the instance's own ledger from one snapshot, a record at a time, and writes nothing.
 
 mod claims;
-
 mod report;
 mod routes;
 mod tally;
@@ -42,7 +41,7 @@ pub fn backtest(
 ) -> Result<Backtest, HistoryError> {
     let (range, mut inputs) = (selection.range_in(chain)?, Inputs::default());
     scan(chain, &(0..range.end), Some(RecordType::PolicyLoaded), |record| {
-        record.payload.iter().for_each(|payload| inputs.load(record.seq.0, payload));
+        inputs.load(record.seq.0, &record.kind, record.payload.as_deref());
         Ok(ControlFlow::Continue(()))
     })?;
     match candidate {

@@ -77,7 +77,7 @@ impl<'l> RoutesTrial<'l> {
         }
 
         for record in earlier.into_iter().rev() {
-            record.payload.iter().for_each(|payload| inputs.load(record.seq.0, payload));
+            inputs.load(record.seq.0, &record.kind, record.payload.as_deref());
         }
         Ok(Self {
             ledger,
@@ -168,13 +168,11 @@ impl Trial for RoutesTrial<'_> {
     }
 
     fn observe(&mut self, record: &Record, tally: &mut Tally) {
-        match (RecordType::named(&record.kind), &record.payload) {
-            (Some(RecordType::Proposal), Some(payload)) => {
-                self.inputs.load(record.seq.0, payload);
-                self.inputs.trim();
-            }
-            (Some(RecordType::ExecutionResult), _) => _ = self.close(record, tally),
-            _ => {}
+        if record.is(RecordType::Proposal) {
+            self.inputs.load(record.seq.0, &record.kind, record.payload.as_deref());
+            self.inputs.trim();
+        } else if record.is(RecordType::ExecutionResult) {
+            self.close(record, tally);
         }
     }
 

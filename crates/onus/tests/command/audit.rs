@@ -59,6 +59,7 @@ fn a_signed_change_to_a_decision_is_found() {
         (ROUTE, "/result/ranked/0", json!("summit/flagship"), "result.ranked[0]"),
         (ROUTE, "/result/plan_sha256", json!("0".repeat(64)), "result.plan_sha256"),
         (ROUTE, "/request/requirements", json!({}), "result.ranked"),
+        (ROUTE, "/semantics/sigma_pol", json!("later"), "unknown_semantics"),
         (ROUTE, "/read/catalog", json!("0".repeat(64)), "input_missing"),
     ];
     for (seq, pointer, value, expected) in changes {
@@ -82,6 +83,15 @@ fn an_input_that_is_not_what_its_digest_says_is_found() {
         *forger.payload(seq).pointer_mut(pointer).unwrap() = value;
         assert_eq!(finding(&forger.audit(&[], EVERY_ALLOWANCE)), expected, "{pointer}");
     }
+}
+
+#[test]
+fn a_policy_cannot_stand_in_a_record_that_can_be_purged() {
+    let sandbox = history();
+    let mut forger = Forger::new(&sandbox);
+    forger.records[1]["type"] = json!("proposal");
+
+    assert_eq!(finding(&forger.audit(&[], EVERY_ALLOWANCE)), (DENIAL, "input_missing"));
 }
 
 #[test]

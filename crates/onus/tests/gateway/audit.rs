@@ -169,6 +169,12 @@ fn an_actor_that_the_chain_never_gave_to_the_token_is_found() {
     client.post("/api/domains/payments/decide", &request).json(200);
 
     assert_eq!(finding(&rig, "admin_action", |made| made["actors"] = json!(["intern"])), "request.actor");
+    // Nothing else in that record can make the binding unreadable, which would leave the token vouching for anyone.
+    let disguised = |made: &mut Value| {
+        (made["actors"], made["role"], made["grant"]) =
+            (json!(["intern"]), json!("other"), json!({"other": 1}));
+    };
+    assert_eq!(finding(&rig, "admin_action", disguised), "request.actor");
     assert_eq!(finding(&rig, "admin_action", |made| made["actors"] = json!("any")), "request.actor_standing");
     assert_eq!(finding(&rig, "admin_action", |made| made["principal"] = json!("")), "request.actor_standing");
 }
