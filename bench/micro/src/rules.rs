@@ -40,7 +40,8 @@ pub(crate) fn time_both() -> Result<(f64, f64)> {
             "endpoints": endpoints, "endpoints_asserted": true, "unaccounted": [], "sources": [],
             "links": [{"relation": "supports", "endpoints": endpoints}],
         }))?;
-        let proposal = Proposal { action: "release_payment", actor: Some(actor), facts_input: None };
+        let proposal =
+            Proposal { totals: None, action: "release_payment", actor: Some(actor), facts_input: None };
         let onus = || policy.decide(vec![black_box(&finding).clone()].into(), &names, &proposal);
 
         let context = json!({"verdict": "VERIFIED", "relation": "supports", "endpoints": endpoints, "reason": "", "claims": 1});

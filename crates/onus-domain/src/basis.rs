@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use onus_json::Fault;
 use onus_masking::{Addresses, Masker};
 use onus_records::{Input, InputKind, Question, Subject};
-use onus_rules::Policy;
+use onus_rules::{Policy, Totals};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -21,7 +21,7 @@ pub struct Basis {
     pub origin: Origin,
     /// The personal data of its sources, by which a claim's is numbered.
     pub addresses: Addresses,
-    policy: Policy,
+    policy: Arc<Policy>,
     policy_input: Arc<Input>,
 }
 
@@ -47,7 +47,7 @@ impl Basis {
             subject: Subject::default(),
             origin,
             addresses: Addresses::default(),
-            policy,
+            policy: Arc::new(policy),
             policy_input,
         })
     }
@@ -55,6 +55,11 @@ impl Basis {
     /// Its policy.
     pub fn policy(&self) -> &Policy {
         &self.policy
+    }
+
+    /// The same, for work that outlives this borrow.
+    pub fn shared_policy(&self) -> Arc<Policy> {
+        Arc::clone(&self.policy)
     }
 
     /// The record that loads that policy.
@@ -90,7 +95,8 @@ impl Basis {
             replay_of: None,
             stated_identity: None,
             actor_standing: action.and_then(|action| action.actor.as_ref().map(|_| action.actor_standing)),
-            proposal: action.map(|action| action.masked(masker)).transpose()?,
+            totals: Totals::new(),
+            proposal: action.map(|action| action.masked(masker, &self.policy)).transpose()?,
             subject: self.subject.clone(),
         })
     }

@@ -16,6 +16,7 @@ mod reader;
 mod source_file;
 mod standalone;
 mod submission;
+mod tool_call;
 
 pub use basis::{Basis, Origin};
 pub use build::{Build, Knowledge};
@@ -30,3 +31,4 @@ pub use standalone::{Standalone, Stated};
 pub use submission::{
     Action, InlineSource, MAX_QUESTION_BYTES, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Submission,
 };
+pub use tool_call::{InFull, ToolCall};

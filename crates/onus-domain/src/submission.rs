@@ -8,6 +8,7 @@ use onus_files::FileFault;
 use onus_json::{Digest, Fault, Node, deserialize};
 use onus_masking::{Addresses, Masked, Masker};
 use onus_records::{ActorStanding, Expectation, Passage, ProposedAction, Submitted};
+use onus_rules::Policy;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -138,7 +139,7 @@ impl InlineSource {
 }
 
 impl Action {
-    pub(crate) fn masked(&self, masker: &Masker) -> Result<ProposedAction, DomainError> {
+    pub(crate) fn masked(&self, masker: &Masker, policy: &Policy) -> Result<ProposedAction, DomainError> {
         if self.name.trim().is_empty() {
             return Err(DomainError::UnnamedAction);
         }
@@ -148,7 +149,8 @@ impl Action {
             let facts = onus_json::to_value(facts)?;
             Node::at(&facts, ["facts_input"].into_iter().collect()).members().map(drop)?;
             within("facts_input", facts.to_string().len(), MAX_TEXT_BYTES)?;
-            Ok::<_, DomainError>(masker.json(&facts)?)
+            let for_addresses = policy.reads_addresses(&self.name).then(|| masker.keeping_domains());
+            Ok::<_, DomainError>(for_addresses.as_ref().unwrap_or(masker).json(&facts)?)
         });
         Ok(ProposedAction {
             action: masker.text(&self.name),

@@ -49,6 +49,10 @@ pub enum InstanceError {
 pub enum Conflict {
     #[error("there is already a {what} called {name:?}")]
     NameTaken { what: &'static str, name: String },
+    #[error("that key is already enrolled, for {0:?}")]
+    KeyTaken(String),
+    #[error("{0:?} has been enrolled before, so an administrator must add this key")]
+    EnrolledBefore(String),
     #[error("several tokens have that name; give an id")]
     SeveralTokens,
     #[error("the domain {0:?} has no sources to build")]

@@ -23,7 +23,7 @@ pub fn note_object(
     provider: &str,
     id: &str,
 ) -> Result<(), LedgerError> {
-    HOLDERS.put_with(books, outcome, &owned(account, id), &provider.to_owned())
+    HOLDERS.put_with(books, outcome.seq(), &owned(account, id), &provider.to_owned())
 }
 
 /// Lets `account` use the object `id` at `provider`, which was made outside the gateway.

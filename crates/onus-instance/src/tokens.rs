@@ -3,7 +3,7 @@
 use std::fmt;
 
 use onus_json::Digest;
-use onus_kernel::spent;
+use onus_kernel::{roster, spent};
 use onus_ledger::{Record, Shelf, Snapshot, random};
 use onus_records::{AdminAction, Binding, Grant, Money, Principal, Reach, Role};
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::{Conflict, Instance, InstanceError, error::invalid, objects::give_object};
 
 /// By the digest of the secret.
-const TOKENS: Shelf<Token> = Shelf::new("tokens");
+pub(crate) const TOKENS: Shelf<Token> = Shelf::new("tokens");
 const ISSUER: &str = "onus:token";
 /// Who vouches for the user of a command line.
 pub const LOCAL_ISSUER: &str = "onus:local";
@@ -103,6 +103,7 @@ impl Instance {
             .iter()
             .try_for_each(|it| self.routes().routing.check_envelope(it, &self.settings.masker))?;
         grant.guard.iter().try_for_each(|guard| self.hosted_domain(&guard.domain).map(drop))?;
+        grant.tools.iter().try_for_each(|domain| self.hosted_domain(domain).map(drop))?;
         let (mut domains, actors) =
             (self.checked(domains, role, "a domain")?, self.checked(actors, role, "an actor")?);
         if let Reach::Only(names) = &mut domains {
@@ -129,7 +130,15 @@ impl Instance {
             TOKENS.put(commit, &digest.to_string(), &token)?;
             let Token { id: token_id, domains, actors, grant, .. } = token.clone();
             let binding = Binding { principal, actors };
-            commit.record(&AdminAction::TokenCreate { token_id, role, binding, domains, grant })?;
+            let reviewer = roster(commit.view())?.named(&token.name).map(|it| it.name.clone());
+            commit.record_for_reviewer(&AdminAction::TokenCreate {
+                token_id,
+                role,
+                binding,
+                domains,
+                grant,
+                reviewer,
+            })?;
             Ok(token)
         })?;
         Ok(NewToken { token, details })
@@ -145,7 +154,7 @@ impl Instance {
         Ok(if role == Role::Caller { reach } else { Reach::Any })
     }
 
-    fn check_given(&self, name: &str, what: &str) -> Result<(), InstanceError> {
+    pub(crate) fn check_given(&self, name: &str, what: &str) -> Result<(), InstanceError> {
         let is_plain =
             !name.trim().is_empty() && name.len() <= MAX_GIVEN_BYTES && !name.contains(char::is_control);
         if is_plain && *self.settings.masker.text(name) == name {
@@ -248,7 +257,7 @@ fn find(ledger: &dyn Snapshot, reference: &str) -> Result<(String, Token), Insta
 impl Token {
     /// The caller whose records are the only ones that it may read, if it may not read all.
     pub fn confined_to(&self) -> Option<Principal> {
-        (self.role == Role::Caller).then_some(self.principal)
+        matches!(self.role, Role::Caller | Role::Reviewer).then_some(self.principal)
     }
 
     /// Whether it may read `record`.

@@ -5,13 +5,21 @@ use std::sync::Arc;
 use onus_claims::Checked;
 use onus_domain::{Action, Basis, Domain, Origin, Submission};
 use onus_json::{Fault, Members};
-use onus_ledger::{Entry, LedgerError, StoredPackage, random};
-use onus_records::{Attribution, Contents, Judgement, Original, PackageId, Principal, Question, Substrate};
-use onus_rules::{Decision, Disposition, Names};
+use onus_ledger::{Entry, LedgerError, Recording, StoredPackage, random};
+use onus_records::{
+    Attribution, Contents, Judgement, Matter, Original, PackageId, Principal, Question, ReviewId, Substrate,
+};
+use onus_rules::{Decision, Disposition, Names, Policy};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Kernel, KernelError, Package, Prepared, package::sign, recorded::Draft};
+use crate::{
+    Kernel, KernelError, Package, Prepared, Recorded,
+    case::Prospect,
+    package::sign,
+    recorded::{Draft, Sequel},
+    totals::Shares,
+};
 
 /// What is asked of a domain or a deployment.
 #[derive(Clone, Debug)]
@@ -36,6 +44,9 @@ pub struct Decided {
     /// Through a deployment: whether it stated another identity than its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub substrate_identity_mismatch: Option<bool>,
+    /// The review that a REVIEW opened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewId>,
 }
 
 /// The answer to an [`Ask`].
@@ -45,6 +56,8 @@ pub struct Adjudicated {
     pub package: Package,
     /// Where an action was proposed.
     pub decided: Option<Decided>,
+    /// The review that it opened, whether of an action or of an answer.
+    pub review: Option<ReviewId>,
 }
 
 impl Kernel {
@@ -97,6 +110,11 @@ impl Kernel {
         findings: Checked,
         names: Names,
     ) -> Result<Prepared<'_, Adjudicated>, LedgerError> {
+        let policy = basis.shared_policy();
+        let shares = question.proposal.as_ref().map(|it| policy.shares(&it.with(&question.totals)));
+        let shares = Shares::new(&question.subject, shares.unwrap_or_default());
+        let again = (!shares.is_empty())
+            .then(|| (question.clone(), substrate.clone(), findings.clone(), names.clone()));
         let judgement = Judgement::new(question, basis.policy(), substrate, findings, names);
         let (key, issued_at) = (self.recorder.drafting_key()?, self.recorder.now());
         let id = PackageId::new(issued_at, random()?);
@@ -106,16 +124,76 @@ impl Kernel {
         let inputs = vec![basis.policy_input(), Arc::clone(&substrate.input)];
         let origin = serde_json::to_string(&basis.origin).map_err(Fault::new)?;
         let stored = StoredPackage { id: id.to_string(), text: text.clone(), origin };
-        let entry = Entry::verdict(&judgement.verdict()?.and_all(by), inputs)?.with_package(stored);
+        let entry = move |judgement: &Judgement<'_>| {
+            Ok::<_, LedgerError>(
+                Entry::verdict(&judgement.verdict()?.and_all(by), inputs)?.with_package(stored),
+            )
+        };
+        let again = again.map(|grounds| (grounds, entry.clone()));
+        let entry = entry(&judgement)?;
 
         let Judgement { result, evaluation, decision, .. } = judgement;
         let substrate_identity_mismatch = result.substrate_identity_mismatch;
-        let decided = decision.map(|result| Decided { result, package_id: id, substrate_identity_mismatch });
+        let decided = decision.map(|result| Decided {
+            result,
+            package_id: id,
+            substrate_identity_mismatch,
+            review: None,
+        });
+        let prospect = prospect(caller, &policy, question, result.claims.len());
         let package = Package { id, result, evaluation, text, key: key.id().clone(), issued_at };
-        let draft =
-            Draft { entry, decision: Adjudicated { package, decided }, package: |it| Some(&mut it.package) };
+        let sequel: Sequel<Adjudicated> = Box::new(move |mut draft, books| {
+            // The package holds the claims alone, so no total changes it.
+            if let Some(((mut question, substrate, findings, names), entry)) = again {
+                question.totals = shares.totals(books)?;
+                let judgement = Judgement::new(&question, &policy, &substrate, findings, names);
+                draft.entry = entry(&judgement)?;
+                draft
+                    .decision
+                    .decided
+                    .iter_mut()
+                    .zip(judgement.decision)
+                    .for_each(|(it, now)| it.result = now);
+            }
+            follow(draft.append(books)?, &shares, prospect, books)
+        });
+        let decision = Adjudicated { package, decided, review: None };
+        let draft = Draft { entry, decision, package: |it| Some(&mut it.package), sequel: Some(sequel) };
         Ok(Prepared { recorder: &self.recorder, draft })
     }
+}
+
+/// A replay of a package asks nothing new, and so opens no review.
+fn prospect(caller: Principal, policy: &Policy, question: &Question, claims: usize) -> Option<Prospect> {
+    let of_answer = policy.terms_for_answers().filter(|_| question.replay_of.is_none());
+    let terms = question.proposal.as_ref().map(|it| policy.terms_for(&it.action)).or(of_answer)?.clone();
+    Some(Prospect {
+        matter: Matter::of_claims(caller, question, claims),
+        terms,
+        arguments: None,
+        fingerprint: None,
+    })
+}
+
+/// Counts a verdict that is not DENY, and opens the review of one that is REVIEW.
+fn follow(
+    mut recorded: Recorded<Adjudicated>,
+    shares: &Shares,
+    prospect: Option<Prospect>,
+    books: &mut Recording<'_, '_, '_>,
+) -> Result<Recorded<Adjudicated>, LedgerError> {
+    let (verdict, answer) = (recorded.record().link(), &mut recorded.decision);
+    if answer.decision() == Disposition::Deny {
+        return Ok(recorded);
+    }
+    let counted = shares.count(books, verdict.seq)?;
+    if let Some(prospect) = prospect.filter(|_| answer.decision() == Disposition::Review) {
+        let of_answer = || "the answer has a claim that needs review, or has no claim".to_owned();
+        let why = answer.decided.as_ref().map_or_else(of_answer, |it| it.result.explanation());
+        answer.review = Some(prospect.open(books, verdict, why, counted)?.id);
+        answer.decided.iter_mut().for_each(|decided| decided.review.clone_from(&answer.review));
+    }
+    Ok(recorded)
 }
 
 impl Adjudicated {

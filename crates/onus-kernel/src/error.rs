@@ -3,7 +3,7 @@
 use onus_domain::DomainError;
 use onus_json::Fault;
 use onus_ledger::LedgerError;
-use onus_records::{PackageId, Seq};
+use onus_records::{Objection, PackageId, ReviewId, Seq};
 use onus_routing::RoutingError;
 
 /// What is wrong with a request, or with recording it.
@@ -28,6 +28,16 @@ pub enum KernelError {
     SourcesForDeployment,
     #[error("the deployment's answer is unusable: {0}")]
     UnusableAnswer(Fault),
+    #[error("there is no review {:?}", format!("{:.100}", _0.0))]
+    NoReview(ReviewId),
+    #[error(transparent)]
+    Objection(#[from] Objection),
+    #[error("the reason: {0}")]
+    UnusableReason(Fault),
+    #[error(
+        "no result is due: its approval is unused, its result is recorded, or Onus let it through itself"
+    )]
+    NoResultDue,
     #[error(transparent)]
     Ledger(#[from] LedgerError),
 }

@@ -62,6 +62,8 @@ impl Kernel {
             let Some(mut evaluation) = evaluation else { return Ok(GuardResult::unchecked(guard.clone())) };
             let standing = if guard.is_enforced() { Standing::Enforcing } else { Standing::Shadow };
             evaluation.draft.entry = evaluation.draft.entry.standing(standing);
+            // A shadow guard stops nothing, so it calls on no reviewer.
+            evaluation.draft.sequel.take_if(|_| !guard.is_enforced());
             let answer = evaluation.commit()?;
             Ok(GuardResult {
                 guard: guard.clone(),

@@ -26,7 +26,12 @@ pub(crate) struct Draft<T> {
     pub(crate) decision: T,
     /// Finds the decision's evidence package, if it has one.
     pub(crate) package: fn(&mut T) -> Option<&mut Package>,
+    /// Appends it in its own way, where it reads a total or opens a review.
+    pub(crate) sequel: Option<Sequel<T>>,
 }
+
+pub(crate) type Sequel<T> =
+    Box<dyn FnOnce(Draft<T>, &mut Recording<'_, '_, '_>) -> Result<Recorded<T>, LedgerError> + Send>;
 
 /// A decision on its way into the chain.
 #[derive(Debug)]
@@ -37,13 +42,13 @@ pub struct Pending<T>(onus_ledger::Pending<Recorded<T>>);
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Recorded<T> {
     #[serde(flatten)]
-    decision: T,
+    pub(crate) decision: T,
     record: Committed,
 }
 
 impl<'k, T: Send + 'static> Prepared<'k, T> {
     pub(crate) fn without_package(recorder: &'k Recorder, entry: Entry, decision: T) -> Self {
-        Self { recorder, draft: Draft { entry, decision, package: |_| None } }
+        Self { recorder, draft: Draft { entry, decision, package: |_| None, sequel: None } }
     }
 
     /// Records the decision, and waits until that is durable.
@@ -81,6 +86,9 @@ impl<T> fmt::Debug for Prepared<'_, T> {
 impl<T> Draft<T> {
     /// The result must leave the commit only as the value of its work.
     pub(crate) fn append(mut self, books: &mut Recording<'_, '_, '_>) -> Result<Recorded<T>, LedgerError> {
+        if let Some(sequel) = self.sequel.take() {
+            return sequel(self, books);
+        }
         if let Some(package) = (self.package)(&mut self.decision) {
             package.hold_to(books.package_key(), &mut self.entry)?;
         }

@@ -110,7 +110,7 @@ impl<T: Answer> Prepared<'_, T> {
             let answer = answered(&decision);
             let [key, request] = retry.keyed;
             KEYS.put(books, &key.to_string(), &FirstRequest { request, seq: answer.seq, hash: answer.hash })?;
-            REPLIES.put_with(books, decision.record(), &reply_key(answer.seq), &answer.json)?;
+            REPLIES.put_with(books, answer.seq, &reply_key(answer.seq), &answer.json)?;
             Ok(Stage::Written(Ok(answer)))
         });
         async move {

@@ -2,12 +2,10 @@
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_records::{Principal, Receipt};
+use onus_records::{Principal, Receipt, Seq};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    CheckpointRule, Committed, LedgerError, Shelf, SigningKey, Snapshot, chain::Chain, hold::HOLD, receipts,
-};
+use crate::{CheckpointRule, LedgerError, Shelf, SigningKey, Snapshot, chain::Chain, hold::HOLD, receipts};
 
 /// The ledger from inside a commit. See [`Ledger::amend`](crate::Ledger::amend).
 #[derive(Debug)]
@@ -67,6 +65,11 @@ impl Books<'_, '_> {
     pub fn now(&self) -> Timestamp {
         self.chain.now
     }
+
+    /// The same as they spell it, to the millisecond, which is all that an audit can know of it.
+    pub fn record_time(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.chain.now.as_millisecond()).unwrap_or(self.chain.now)
+    }
 }
 
 impl<T: Serialize + DeserializeOwned> Shelf<T> {
@@ -80,13 +83,13 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
     pub fn put_with(
         &self,
         books: &Books<'_, '_>,
-        record: Committed,
+        record: Seq,
         key: &str,
         value: &T,
     ) -> Result<(), LedgerError> {
         let json =
             serde_json::to_string(value).map_err(|error| LedgerError::Unrecordable(error.to_string()))?;
-        books.chain.transaction.shelve_with(record.seq, self.0, key, &json)
+        books.chain.transaction.shelve_with(record, self.0, key, &json)
     }
 
     /// Removes any value under `key`.

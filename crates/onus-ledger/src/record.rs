@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use jiff::Timestamp;
 use onus_json::{Digest, Members, object};
-use onus_records::{KeyId, KeyRotated, LINE_SEPARATORS, Principal, RecordType, Seq};
+use onus_records::{KeyId, KeyRotated, LINE_SEPARATORS, Link, Principal, RecordType, Seq};
 use serde::{Deserialize, Serialize};
 
 use crate::LedgerError;
@@ -216,6 +216,11 @@ impl Mirrored {
 }
 
 impl Committed {
+    /// How other records name it.
+    pub fn link(self) -> Link {
+        Link { seq: self.seq, hash: self.hash }
+    }
+
     /// The record's position.
     pub fn seq(&self) -> Seq {
         self.seq

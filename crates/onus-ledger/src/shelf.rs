@@ -25,7 +25,17 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
 
     /// Each key that starts with `prefix`, in byte order, with its value.
     pub fn list(&self, ledger: &dyn Snapshot, prefix: &str) -> Result<Vec<(String, T)>, LedgerError> {
-        let found = ledger.shelved_under(self.0, prefix)?;
+        self.first(ledger, prefix, u32::MAX)
+    }
+
+    /// The first `limit` of those.
+    pub fn first(
+        &self,
+        ledger: &dyn Snapshot,
+        prefix: &str,
+        limit: u32,
+    ) -> Result<Vec<(String, T)>, LedgerError> {
+        let found = ledger.shelved_under(self.0, prefix, limit)?;
         found.into_iter().map(|(key, json)| Ok((key, self.parse(&json)?))).collect()
     }
 

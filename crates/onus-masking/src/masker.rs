@@ -35,6 +35,8 @@ impl<T> Deref for Masked<T> {
 pub struct Masker {
     /// The kinds of personal data to leave alone. Secrets cannot be exempted.
     pub keep: Vec<PersonalData>,
+    #[serde(skip)]
+    keeps_domains: bool,
 }
 
 type Numbering<'a> = dyn FnMut(&str) -> Option<usize> + 'a;
@@ -42,7 +44,19 @@ type Numbering<'a> = dyn FnMut(&str) -> Option<usize> + 'a;
 impl Masker {
     /// A masker that keeps every kind of personal data.
     pub fn secrets_only() -> Self {
-        Self { keep: PersonalData::ALL.into() }
+        Self::default().keeping(&PersonalData::ALL)
+    }
+
+    /// One that keeps these `kinds` too.
+    #[must_use]
+    pub fn keeping(&self, kinds: &[PersonalData]) -> Self {
+        Self { keep: [&self.keep, kinds].concat(), ..*self }
+    }
+
+    /// One that masks only the part of an e-mail address before its `@`.
+    #[must_use]
+    pub fn keeping_domains(&self) -> Self {
+        Self { keeps_domains: true, ..self.clone() }
     }
 
     /// Masks `text`. Every line keeps its number.
@@ -158,10 +172,14 @@ impl Masker {
 
     fn find(&self, text: &str) -> Vec<Found> {
         let personal = PersonalData::ALL.into_iter().filter(|kind| !self.keep.contains(kind));
+        let narrowed = |(range, kind): Found| {
+            let at = text.get(range.clone()).filter(|_| self.keeps_domains).and_then(|found| found.find('@'));
+            (at.map_or(range.clone(), |at| range.start..range.start + at), kind)
+        };
         secrets::find(text)
             .into_iter()
             .chain(prose::find(text))
-            .chain(personal.flat_map(|kind| kind.find(text)))
+            .chain(personal.flat_map(|kind| kind.find(text)).map(narrowed))
             .collect()
     }
 }

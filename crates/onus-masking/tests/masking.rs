@@ -95,7 +95,7 @@ fn what_only_resembles_either_is_left_alone() {
 
 #[test]
 fn kept_kinds_stay_and_secrets_go_regardless() {
-    let masker = Masker { keep: vec![PersonalData::Email] };
+    let masker = Masker::default().keeping(&[PersonalData::Email]);
     assert_eq!(
         *masker.text("a@example.org token=x1 4111111111111111"),
         "a@example.org token=[masked:secret] [masked:card]"
@@ -205,5 +205,5 @@ fn national_identifiers_are_masked_and_other_numbers_are_not() {
         *Masker::default().json(&facts).unwrap(),
         json!({"customer_ssn": "[masked:national_id]", "passport": "valid"})
     );
-    assert_eq!(*Masker { keep: vec![PersonalData::NationalId] }.json(&facts).unwrap(), facts);
+    assert_eq!(*Masker::default().keeping(&[PersonalData::NationalId]).json(&facts).unwrap(), facts);
 }

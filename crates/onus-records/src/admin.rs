@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Grant, Principal, Reach, Role, Seq};
+use crate::{Grant, Principal, Reach, ReviewerKey, Role, Seq};
 
 /// A change that an administrator made, or a purge.
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,10 +45,17 @@ pub enum AdminAction {
         binding: Binding,
         #[serde(default = "Reach::any")]
         domains: Reach,
-
         #[serde(default)]
         grant: Grant,
+        /// The reviewer whose name the token has, and who therefore cannot approve its requests.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reviewer: Option<String>,
     },
+    /// `callers` are the tokens and the local user of that name.
+    #[serde(rename = "reviewer.add")]
+    ReviewerAdd { reviewer: String, public_key: ReviewerKey, callers: Vec<Principal> },
+    #[serde(rename = "reviewer.remove")]
+    ReviewerRemove { reviewer: String, public_keys: Vec<ReviewerKey> },
     #[serde(rename = "token.give")]
     TokenGive { token_id: String, provider: String, objects: Vec<String> },
     #[serde(rename = "token.revoke")]

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Capability, GuardMode, PackageReference, Principal};
+use crate::{Capability, Gate, GuardMode, PackageReference, Principal};
 
 /// Who asked, and where the evidence is.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Attribution {
     /// Nobody, for work that fell due.
     pub caller: Option<Principal>,
@@ -19,6 +19,8 @@ pub struct Attribution {
 pub struct Heading {
     /// Which decision it is.
     pub capability: Capability,
+    /// Where it is a verdict on a tool call.
+    pub gate: Option<Gate>,
     /// Whether Onus itself acts on it: `enforcing`, or else `advisory`.
     #[serde(rename = "_enforcement")]
     pub enforcement: Option<String>,

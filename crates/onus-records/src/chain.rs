@@ -19,6 +19,15 @@ impl fmt::Display for Seq {
     }
 }
 
+/// One record, as another names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Link {
+    /// Its position.
+    pub seq: Seq,
+    /// Its hash.
+    pub hash: Digest,
+}
+
 /// The types of record that Onus writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +46,15 @@ pub enum RecordType {
     AdminAction,
     /// The state of the routes, as the gateway observed it.
     Proposal,
-    /// How a gateway call ended.
+    /// The opening of a review.
+    ApprovalRequested,
+    /// A reviewer's signed opinion.
+    ApprovalDecided,
+    /// The end of a review that nobody settled in time.
+    ApprovalExpired,
+    /// The release of an action.
+    Executed,
+    /// How a gateway call or an action ended.
     ExecutionResult,
     /// Money set aside for an attempt.
     BudgetUpdate,

@@ -54,7 +54,7 @@ pub struct Difference {
 }
 
 /// What a replay is compared with. Its record holds this, so that the comparison itself replays.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Original {
     /// Its package.
     pub package_id: PackageId,
@@ -62,7 +62,7 @@ pub struct Original {
     claims: Vec<Compared>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Compared {
     claim: String,
     verdict: Verdict,

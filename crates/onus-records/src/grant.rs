@@ -20,6 +20,8 @@ pub enum Role {
     Caller,
     /// Read and export everything, and change nothing.
     Auditor,
+    /// Read reviews, and hand in signed opinions on them.
+    Reviewer,
 }
 
 impl fmt::Display for Role {
@@ -32,7 +34,12 @@ impl FromStr for Role {
     type Err = Fault;
 
     fn from_str(word: &str) -> Result<Self, Fault> {
-        let roles = [("admin", Self::Admin), ("caller", Self::Caller), ("auditor", Self::Auditor)];
+        let roles = [
+            ("admin", Self::Admin),
+            ("caller", Self::Caller),
+            ("auditor", Self::Auditor),
+            ("reviewer", Self::Reviewer),
+        ];
         Node::root(&json!(word)).choice("role", &roles)
     }
 }
@@ -54,6 +61,9 @@ pub struct Grant {
     /// What checks its completions, as well as the host's guard.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<Guard>,
+    /// The stored domain whose policy decides the tool calls in its completions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<String>,
 }
 
 /// What a token may spend.

@@ -93,7 +93,7 @@ pub struct AuthoredSource {
 }
 
 /// An identity with its digest, and the record that loads it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Substrate {
     /// As this release reads it.

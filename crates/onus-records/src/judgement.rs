@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use onus_claims::{Checked, KnowledgeBase};
 use onus_json::{Digest, Fault, Members, package_form};
-use onus_rules::{Decision, Disposition, Names, Policy, Proposal, Summary};
+use onus_rules::{Decision, Disposition, Names, Policy, Summary};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -81,14 +81,10 @@ impl<'a> Judgement<'a> {
         names: Names,
     ) -> Self {
         let substrate_identity = substrate.digest;
-        let mut decision = question.proposal.as_ref().map(|proposal| {
-            let proposal = Proposal {
-                action: &proposal.action,
-                actor: proposal.actor.as_deref().map(String::as_str),
-                facts_input: proposal.facts_input.as_deref(),
-            };
-            policy.decide(findings.clone(), &names, &proposal)
-        });
+        let mut decision = question
+            .proposal
+            .as_ref()
+            .map(|proposal| policy.decide(findings.clone(), &names, &proposal.with(&question.totals)));
         let evidence = policy.evaluate(findings, &names);
         let mut result = Adjudication {
             substrate_identity_mismatch: question.identity_mismatch(substrate_identity),

@@ -1,7 +1,7 @@
 //! What each record and evidence package holds. The kernel writes these types, and the audit and the history read them.
 //!
-//! Start at [`ClaimsVerdict`] and [`RoutingVerdict`], the two payloads of a decision. A [`Judgement`] is the pure
-//! function from a recorded [`Question`] to the first of them, which serving and replaying both call. Member names
+//! Start at [`ClaimsVerdict`], [`ToolVerdict`] and [`RoutingVerdict`], the payloads of a decision. A [`Judgement`] is the
+//! pure function from a recorded [`Question`] to the first of them, which serving and replaying both call. Member names
 //! here are the stored format: none is ever renamed, and a new one needs a default, for older records.
 
 mod adjudication;
@@ -26,6 +26,9 @@ mod package_id;
 mod question;
 mod ranking;
 mod reach;
+mod review;
+mod reviewer;
+mod tool;
 
 pub use adjudication::{Adjudication, Findings, Gist, Outcome, PolicySummary};
 pub use admin::{AdminAction, AdminHeading, Binding, Deployment};
@@ -34,7 +37,7 @@ pub use attribution::{Attribution, Heading, Versioned};
 pub use call::{CallOutcome, CallSemantics, ExecutionResult, Reserve, Stop};
 pub use canonical::{Canonical, LINE_SEPARATORS, MAX_LINE_BYTES};
 pub use capability::Capability;
-pub use chain::{Checkpoint, Genesis, KeyId, KeyRotated, Principal, Receipt, RecordType, Seq};
+pub use chain::{Checkpoint, Genesis, KeyId, KeyRotated, Link, Principal, Receipt, RecordType, Seq};
 pub use commitment::{Salt, Saved};
 pub use comparison::{Difference, Evaluation, Original, ReplayComparison};
 pub use cost::{Cost, Money, Uncounted, Usage};
@@ -53,3 +56,8 @@ pub use ranking::{
     CallFacts, Endpoint, Narrowing, Order, RouteQuestion, RoutingInputs, RoutingSemantics, RoutingVerdict,
 };
 pub use reach::Reach;
+pub use review::{GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep};
+pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, ReviewerKey, Roster, SignedOpinion};
+pub use tool::{
+    Executed, Gate, ToolInputs, ToolOutcome, ToolQuestion, ToolResult, ToolSemantics, ToolStatus, ToolVerdict,
+};

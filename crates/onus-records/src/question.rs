@@ -3,13 +3,14 @@
 use onus_claims::{Answer, KnowledgeBase, Source, SourceError, Vocabulary};
 use onus_json::Digest;
 use onus_masking::Masked;
+use onus_rules::{Proposal, Share, Totals};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Expectation, Original};
 
 /// The part of a verdict's `request` from which everything else in the verdict follows.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     /// Whose claims are checked.
     pub text: Masked<String>,
@@ -31,6 +32,9 @@ pub struct Question {
     /// Where there is an actor. Records of `onus-rules/1` do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actor_standing: Option<ActorStanding>,
+    /// What the action's totals held before it.
+    #[serde(default, skip_serializing_if = "Totals::is_empty")]
+    pub totals: Totals,
     /// What makes it a decision on an action.
     #[serde(flatten)]
     pub proposal: Option<ProposedAction>,
@@ -40,7 +44,7 @@ pub struct Question {
 }
 
 /// An action that someone wants to take.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProposedAction {
     /// Its name in the policy.
     pub action: Masked<String>,
@@ -95,6 +99,25 @@ pub struct Passage {
     /// The digest of the file that it was extracted from, unless masking changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file_sha256: Option<Digest>,
+}
+
+impl ProposedAction {
+    /// As a policy reads it.
+    pub fn with<'a>(&'a self, totals: &'a Totals) -> Proposal<'a> {
+        Proposal {
+            action: &self.action,
+            actor: self.actor.as_deref().map(String::as_str),
+            facts_input: self.facts_input.as_deref(),
+            totals: Some(totals),
+        }
+    }
+}
+
+impl Subject {
+    /// Names the total that `share` goes to. It outlasts any change to the policy but one of the fact's id or window.
+    pub fn account(&self, Share { fact, window, of, .. }: &Share) -> Digest {
+        Digest::of(serde_json::json!([self.domain_name, fact, window.as_secs(), of]).to_string())
+    }
 }
 
 impl Question {

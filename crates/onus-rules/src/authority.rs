@@ -6,7 +6,7 @@ use onus_json::{Fault, Node};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Disposition, Version, holds_mask, likeness, quoted,
+    Disposition, ReviewTerms, Version, holds_mask, likeness, quoted,
     reading::{optional_text, text, unique_by},
 };
 
@@ -35,11 +35,18 @@ struct ActionRule {
     actors: Option<Vec<String>>,
     min_allowed_claims: u64,
     otherwise: Disposition,
+    /// The least that it decides, whatever holds.
+    always: Option<Disposition>,
+    review: Option<ReviewTerms>,
     reason: Option<String>,
 }
 
 impl Authority {
-    pub(crate) fn read(policy: &Node<'_>, warnings: &mut Vec<Fault>) -> Result<Self, Fault> {
+    pub(crate) fn read(
+        policy: &Node<'_>,
+        terms: &ReviewTerms,
+        warnings: &mut Vec<Fault>,
+    ) -> Result<Self, Fault> {
         let mut authority = Self { default: Disposition::Review, by_action: BTreeMap::new() };
         let Some(section) = policy.optional("authority") else { return Ok(authority) };
         section.only_keys(&["default", "actions"])?;
@@ -52,7 +59,7 @@ impl Authority {
             }
         }
         unique_by(&section, "actions", "id", |rule| {
-            let (read, action) = (ActionRule::read(rule)?, rule.required("action")?);
+            let (read, action) = (ActionRule::read(rule, terms)?, rule.required("action")?);
             match authority.by_action.insert(text(&action)?, read) {
                 Some(earlier) => {
                     Err(action.fault(format!("the rule {:?} already covers this action", earlier.id)))
@@ -61,6 +68,11 @@ impl Authority {
             }
         })?;
         Ok(authority)
+    }
+
+    /// The terms that the rule for `action` has of its own.
+    pub(crate) fn review_terms(&self, action: &str) -> Option<&ReviewTerms> {
+        self.by_action.get(action)?.review.as_ref()
     }
 
     pub(crate) fn decide(
@@ -97,13 +109,27 @@ impl Authority {
             }
             _ => (Disposition::Allow, format!("the conditions for {action} are met")),
         };
+        let (decision, detail) = match rule.always.filter(|always| *always > decision) {
+            Some(Disposition::Deny) => (Disposition::Deny, format!("{action} is never allowed")),
+            Some(always) => (always, format!("{action} always needs a review")),
+            None => (decision, detail),
+        };
         AuthorityResult { decision, rule: Some(rule.id.clone()), reason: rule.reason.clone(), detail }
     }
 }
 
 impl ActionRule {
-    fn read(rule: &Node<'_>) -> Result<Self, Fault> {
-        rule.only_keys(&["id", "action", "actors", "min_allowed_claims", "otherwise", "reason"])?;
+    fn read(rule: &Node<'_>, terms: &ReviewTerms) -> Result<Self, Fault> {
+        rule.only_keys(&[
+            "id",
+            "action",
+            "actors",
+            "min_allowed_claims",
+            "otherwise",
+            "always",
+            "review",
+            "reason",
+        ])?;
         let count = |node: Node<'_>| {
             node.value().as_u64().ok_or_else(|| node.expected("a whole number of 0 or more"))
         };
@@ -113,6 +139,8 @@ impl ActionRule {
             actors: rule.optional("actors").map(|actors| actors.list(text)).transpose()?,
             min_allowed_claims: rule.optional("min_allowed_claims").map(count).transpose()?.unwrap_or(0),
             otherwise: otherwise.unwrap_or(Disposition::Review),
+            always: rule.optional("always").as_ref().map(Disposition::read_raising).transpose()?,
+            review: rule.optional("review").map(|review| terms.amended(&review)).transpose()?,
             reason: optional_text(rule, "reason")?,
         })
     }

@@ -1,4 +1,4 @@
-//! Computed facts: a sealed function, applied to a policy's data and one member of `facts_input`.
+//! Computed facts: a sealed function, applied to a policy's data and one place in `facts_input`.
 
 use std::collections::BTreeMap;
 
@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Version,
-    geometry::{Path, Point, Polygon},
-    likeness,
-    members::Member,
-    quoted,
-    reading::{non_empty, optional_text, text},
+    Disposition, Proposal, Share, Version,
+    geometry::Polygon,
+    input::Input,
+    library::{Data, LIBRARY, TOTAL, Test, all_hold},
+    likeness, quoted,
+    reading::{flag, non_empty, optional_text, text},
+    total::Window,
 };
+
+const KEYS: [&str; 8] = ["id", "function", "input", "data", "claim", "actions", "optional", "otherwise"];
 
 /// How a computed fact was computed: enough to compute it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -27,7 +30,7 @@ pub struct Provenance {
     pub library_version: String,
     /// The digest of an object that holds each piece of data under its name.
     pub data_sha256: Digest,
-    /// The member of `facts_input` that was read.
+    /// The place in `facts_input` that was read.
     pub input: String,
     /// The digest of its value, if it has one.
     pub input_sha256: Option<Digest>,
@@ -39,6 +42,9 @@ pub struct Provenance {
     /// The listed value that the input differs from only in form, so that neither set function holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resembles: Option<Value>,
+    /// What a total would come to with this input, as a decimal number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +52,11 @@ pub(crate) struct ComputedFact {
     id: String,
     claim: String,
     function: String,
-    input: String,
+    input: Input,
+    /// Whether it holds where there is no input.
+    is_optional: bool,
+    pub(crate) otherwise: Option<Disposition>,
+    window: Option<Window>,
     actions: Option<Vec<String>>,
     data_sha256: Digest,
     /// Bad data does not refuse the policy: the specification makes the fact UNCERTAIN.
@@ -56,37 +66,6 @@ pub(crate) struct ComputedFact {
     version: Version,
 }
 
-/// A library function with its data.
-#[derive(Clone, Debug)]
-enum Test {
-    AllPointsInside(Vec<Polygon>),
-    NoPointInside(Vec<Polygon>),
-    PathAvoids(Vec<Polygon>),
-    Between(f64, f64),
-    MemberOf(Vec<Member>),
-    NotMemberOf(Vec<Member>),
-}
-
-/// The pieces of data that a fact names, and the list that names them.
-struct Data<'a> {
-    pieces: Vec<Node<'a>>,
-    list: Node<'a>,
-    version: Version,
-}
-
-type Function = fn(&Data<'_>) -> Result<Test, Fault>;
-
-const LIBRARY: [(&str, Function); 8] = [
-    ("geo.all_points_inside", |data| data.polygons().map(Test::AllPointsInside)),
-    ("geo.no_point_inside", |data| data.polygons().map(Test::NoPointInside)),
-    ("geo.path_avoids", |data| data.polygons().map(Test::PathAvoids)),
-    ("num.at_least", |data| data.numbers().map(|[low]| Test::Between(low, f64::INFINITY))),
-    ("num.at_most", |data| data.numbers().map(|[high]| Test::Between(f64::NEG_INFINITY, high))),
-    ("num.between", |data| data.numbers().map(|[low, high]| Test::Between(low, high))),
-    ("set.member_of", |data| data.members().map(Test::MemberOf)),
-    ("set.not_member_of", |data| data.members().map(Test::NotMemberOf)),
-];
-
 impl ComputedFact {
     pub(crate) fn read(
         fact: &Node<'_>,
@@ -94,7 +73,8 @@ impl ComputedFact {
         version: Version,
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
-        fact.only_keys(&["id", "function", "input", "data", "claim", "actions"])?;
+        let is_total = fact.optional("function").is_some_and(|function| function.value() == TOTAL);
+        fact.only_keys(&[&KEYS[..], if is_total { &Window::KEYS } else { &[] }].concat())?;
         let (id, function, list) =
             (text(&fact.required("id")?)?, fact.required("function")?, fact.required("data")?);
         let with_data = function.choice("function", &LIBRARY)?;
@@ -123,7 +103,10 @@ impl ComputedFact {
             claim: optional_text(fact, "claim")?.unwrap_or_else(|| id.clone()),
             id,
             function: text(&function)?,
-            input: text(&fact.required("input")?)?,
+            input: Input::read(&fact.required("input")?, version)?,
+            is_optional: flag(fact, "optional")?,
+            otherwise: fact.optional("otherwise").as_ref().map(Disposition::read_raising).transpose()?,
+            window: is_total.then(|| Window::read(fact, version)).transpose()?,
             actions: fact.optional("actions").map(|actions| non_empty(&actions, text)).transpose()?,
             data_sha256: Digest::of(package_form(&read).map_err(|error| list.fault(error.to_string()))?),
             test,
@@ -141,16 +124,33 @@ impl ComputedFact {
         self.actions.as_ref().is_none_or(|actions| actions.iter().any(is_it))
     }
 
-    pub(crate) fn compute(&self, facts_input: Option<&Value>) -> (Finding, Provenance) {
-        let facts = Node::at(facts_input.unwrap_or(&Value::Null), ["facts_input"].into_iter().collect());
-        let input = facts.optional(&self.input);
-        let outcome = match (&self.test, &input) {
-            (Err(bad_data), _) => Err(bad_data.clone()),
-            (_, None) => Err(facts.fault(format!("missing key {}", quoted(&self.input)))),
-            (Ok(test), Some(input)) => test.holds(input, self.version),
+    pub(crate) fn reads_addresses(&self) -> bool {
+        matches!(self.test, Ok(Test::DomainIn(_)))
+    }
+
+    /// What `proposal` adds to this fact's total, if it is one and can be read.
+    pub(crate) fn share(&self, proposal: &Proposal<'_>) -> Option<Share> {
+        let window = self.window.as_ref()?;
+        window.share(&self.id, &self.input.find(&proposal.facts(), self.is_optional).ok()?, proposal).ok()
+    }
+
+    pub(crate) fn compute(&self, proposal: &Proposal<'_>) -> (Finding, Provenance) {
+        let inputs = self.input.find(&proposal.facts(), self.is_optional);
+        let mut total = None;
+        let outcome = match (&self.test, &inputs, &self.window) {
+            (Err(fault), ..) | (_, Err(fault), _) => Err(fault.clone()),
+            (Ok(Test::TotalAtMost(limit)), Ok(inputs), Some(window)) => {
+                window.share(&self.id, inputs, proposal).and_then(|share| {
+                    let before = proposal.totals.and_then(|totals| totals.get(&self.id));
+                    let before =
+                        before.ok_or_else(|| proposal.facts().fault("no ledger keeps this total"))?;
+                    Ok(*total.insert(before.plus(share.amount)) <= *limit)
+                })
+            }
+            (Ok(test), Ok(inputs), _) => all_hold(inputs, |input| test.holds(input, self.version)),
         };
         let test = self.test.as_ref().ok().filter(|_| self.version != Version::First);
-        let resembles = test.zip(input.as_ref()).and_then(|(test, input)| test.near_miss(input));
+        let resembles = test.and_then(|test| inputs.iter().flatten().find_map(|input| test.near_miss(input)));
         let outcome = outcome.map(|holds| holds && resembles.is_none());
         let (verdict, demotion_reason) = match outcome {
             Ok(true) => (Verdict::Verified, None),
@@ -176,13 +176,21 @@ impl ComputedFact {
             function: self.function.clone(),
             library_version: if self.version == Version::First { "1.0.0" } else { "2.0.0" }.to_owned(),
             data_sha256: self.data_sha256,
-            input: self.input.clone(),
-            input_sha256: input.and_then(|input| package_form(input.value()).ok()).map(Digest::of),
+            input: self.input.written.clone(),
+            input_sha256: inputs.ok().and_then(|inputs| self.digest(&inputs)),
             output: outcome.as_ref().ok().copied(),
             error: outcome.err().map(recorded_error),
             resembles,
+            total: total.map(String::from),
         };
         (finding, provenance)
+    }
+
+    /// That of the one value, or of the list of all that a `[*]` found.
+    fn digest(&self, inputs: &[Node<'_>]) -> Option<Digest> {
+        let values: Vec<_> = inputs.iter().map(Node::value).collect();
+        let form = if self.input.is_many() { package_form(&values) } else { package_form(values.first()?) };
+        form.ok().map(Digest::of)
     }
 }
 
@@ -194,56 +202,4 @@ fn recorded_error(Fault { path, cause }: Fault) -> String {
         Step::Item(index) => format!("[{index}]"),
     });
     format!("{}: {cause}", steps.collect::<String>())
-}
-
-impl Test {
-    fn holds(&self, input: &Node<'_>, version: Version) -> Result<bool, Fault> {
-        let points = || non_empty(input, Point::read);
-        let covered =
-            |polygons: &[Polygon], point: &Point| polygons.iter().any(|polygon| polygon.covers(*point));
-        Ok(match self {
-            Self::AllPointsInside(polygons) => points()?.iter().all(|point| covered(polygons, point)),
-            Self::NoPointInside(polygons) => !points()?.iter().any(|point| covered(polygons, point)),
-            Self::PathAvoids(polygons) => {
-                let path = Path::read(input, version)?;
-                !polygons.iter().any(|polygon| polygon.touches_path(&path))
-            }
-            Self::Between(low, high) => (*low..=*high).contains(&input.number()?),
-            Self::MemberOf(members) | Self::NotMemberOf(members) => {
-                let given = Member::read(input)?;
-                members.iter().any(|member| member.is(&given)) == matches!(self, Self::MemberOf(_))
-            }
-        })
-    }
-
-    /// The listed value that `input` is not, and is too like to be taken for another.
-    fn near_miss(&self, input: &Node<'_>) -> Option<Value> {
-        let (Self::MemberOf(members) | Self::NotMemberOf(members)) = self else { return None };
-        let given =
-            Member::read(input).ok().filter(|given| !members.iter().any(|member| member.is(given)))?;
-        members.iter().find(|member| member.resembles(&given)).map(|member| member.written.clone())
-    }
-}
-
-impl Data<'_> {
-    fn polygons(&self) -> Result<Vec<Polygon>, Fault> {
-        self.pieces.iter().map(|piece| Polygon::read(piece, self.version)).collect()
-    }
-
-    fn members(&self) -> Result<Vec<Member>, Fault> {
-        let lists: Result<Vec<_>, _> = self.pieces.iter().map(|list| list.list(Member::read)).collect();
-        Ok(lists?.concat())
-    }
-
-    /// `N` numbers. A range may be two pieces, or one that holds both ends.
-    fn numbers<const N: usize>(&self) -> Result<[f64; N], Fault> {
-        let numbers = match self.pieces.as_slice() {
-            [range] if N > 1 => range.list(Node::number)?,
-            pieces => pieces.iter().map(Node::number).collect::<Result<_, _>>()?,
-        };
-        let found = numbers.len();
-        numbers
-            .try_into()
-            .map_err(|_| self.list.fault(format!("the function reads {N} of these, not {found}")))
-    }
 }

@@ -2,20 +2,11 @@
 
 use onus_claims::Checked;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{AuthorityResult, ClaimResult, Disposition, Evidence, MatchedRule, Names, Policy, SkippedResult};
-
-/// An action that someone wants to take.
-#[derive(Clone, Copy, Debug)]
-pub struct Proposal<'a> {
-    /// The action's name.
-    pub action: &'a str,
-    /// Who takes it, as the caller asserts.
-    pub actor: Option<&'a str>,
-    /// The object whose members computed facts read.
-    pub facts_input: Option<&'a Value>,
-}
+use crate::{
+    AuthorityResult, ClaimResult, Disposition, Evidence, MatchedRule, Names, Policy, Proposal, Provenance,
+    ReviewTerms, Share, SkippedResult, computed::ComputedFact,
+};
 
 /// Whether an action may go ahead, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -62,17 +53,55 @@ pub struct Reason {
 impl Policy {
     /// Decides `proposal`, given the findings for the text that came with it.
     pub fn decide(&self, checked: Checked, names: &Names, proposal: &Proposal<'_>) -> Decision {
-        let Evidence { claims: learned, skipped, .. } = self.evaluate(checked, names);
-        let computed_facts: Vec<_> = self
-            .computed_facts
-            .iter()
-            .filter(|fact| fact.applies_to(proposal.action))
-            .map(|fact| fact.compute(proposal.facts_input))
-            .map(|(finding, provenance)| self.dispose(finding, Some(provenance), names))
-            .collect();
+        self.decide_on(self.evaluate(checked, names), Disposition::Review, names, proposal)
+    }
+
+    /// Decides a tool call. It comes with no text, so authority and computed facts alone decide it.
+    pub fn decide_call(&self, proposal: &Proposal<'_>) -> Decision {
+        let nothing = Evidence { decision: Disposition::Allow, claims: Vec::new(), skipped: None };
+        self.decide_on(nothing, Disposition::Allow, &Names::default(), proposal)
+    }
+
+    /// What `proposal` adds to each total, and so which totals its decision reads.
+    pub fn shares(&self, proposal: &Proposal<'_>) -> Vec<Share> {
+        self.facts_of(proposal.action).filter_map(|fact| fact.share(proposal)).collect()
+    }
+
+    /// Whether a decision on `action` reads the domain of an address, which masking must then leave.
+    pub fn reads_addresses(&self, action: &str) -> bool {
+        self.facts_of(action).any(ComputedFact::reads_addresses)
+    }
+
+    /// What settles a REVIEW of `action`.
+    pub fn terms_for(&self, action: &str) -> &ReviewTerms {
+        self.authority.review_terms(action).unwrap_or(&self.reviews.terms)
+    }
+
+    /// What settles a REVIEW of an answer, if that opens a review.
+    pub fn terms_for_answers(&self) -> Option<&ReviewTerms> {
+        self.reviews.answers.then_some(&self.reviews.terms)
+    }
+
+    fn facts_of(&self, action: &str) -> impl Iterator<Item = &ComputedFact> {
+        self.computed_facts.iter().filter(move |fact| fact.applies_to(action))
+    }
+
+    fn decide_on(
+        &self,
+        Evidence { claims: learned, skipped, .. }: Evidence,
+        with_no_claim: Disposition,
+        names: &Names,
+        proposal: &Proposal<'_>,
+    ) -> Decision {
+        let compute = |fact: &ComputedFact| {
+            let (finding, provenance) = fact.compute(proposal);
+            let otherwise = fact.otherwise.filter(|_| provenance.output == Some(false));
+            self.dispose(finding, Some(provenance), otherwise, names)
+        };
+        let computed_facts: Vec<_> = self.facts_of(proposal.action).map(compute).collect();
         let claims = || learned.iter().chain(&computed_facts);
 
-        let most_severe = claims().map(|claim| claim.policy.disposition).max().unwrap_or(Disposition::Review);
+        let most_severe = claims().map(|claim| claim.policy.disposition).max().unwrap_or(with_no_claim);
         let parts = || skipped.iter().flatten();
         // What asserts nothing is no evidence, so it can only raise the decision.
         let evidence_decision = parts().map(SkippedResult::disposition).fold(most_severe, Ord::max);
@@ -80,9 +109,7 @@ impl Policy {
         let authority = self.authority.decide(proposal.action, proposal.actor, allowed, self.version);
         let decision = evidence_decision.max(authority.decision);
 
-        let no_claims = claims()
-            .next()
-            .is_none()
+        let no_claims = (claims().next().is_none() && with_no_claim != Disposition::Allow)
             .then(|| Reason::general(Disposition::Review, None, "the text makes no claim"));
         let of_authority = (authority.decision != Disposition::Allow)
             .then(|| Reason::general(authority.decision, authority.rule.clone(), &authority.detail));
@@ -103,6 +130,27 @@ impl Policy {
 }
 
 impl Decision {
+    /// The first few of the reasons that gave the decision, for a model or for a list.
+    pub fn explanation(&self) -> String {
+        const MOST: usize = 5;
+        let computed = |claim: &str| self.computed_facts.iter().find(|fact| fact.finding.claim == claim);
+        let worded = |Reason { claim, rule, reason, .. }: &Reason| {
+            let Some(claim) = claim else {
+                let own = self.authority.reason.as_ref().filter(|_| rule.is_some());
+                return own.map_or_else(|| reason.clone(), |own| format!("{reason} ({own})"));
+            };
+            match computed(claim).and_then(|fact| fact.provenance.as_ref()).filter(|_| rule.is_none()) {
+                Some(Provenance { error: Some(error), .. }) => {
+                    format!("{claim:?} cannot be checked: {error:.200}")
+                }
+                Some(_) => format!("{claim:?} does not hold"),
+                None => format!("{:?}: {reason}", format!("{claim:.200}")),
+            }
+        };
+        let deciding = self.reasons.iter().filter(|reason| reason.decision == self.decision);
+        deciding.take(MOST).map(worded).collect::<Vec<_>>().join("; ")
+    }
+
     /// Denies the action, for a `reason` that the policy cannot see.
     pub fn deny(&mut self, reason: &str) {
         (self.decision, self.outcome_class) = (Disposition::Deny, OutcomeClass::Refusal);

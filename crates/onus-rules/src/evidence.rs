@@ -70,7 +70,8 @@ pub struct Summary {
 impl Policy {
     /// Gives each finding its disposition.
     pub fn evaluate(&self, Checked { claims, skipped }: Checked, names: &Names) -> Evidence {
-        let claims: Vec<_> = claims.into_iter().map(|finding| self.dispose(finding, None, names)).collect();
+        let claims: Vec<_> =
+            claims.into_iter().map(|finding| self.dispose(finding, None, None, names)).collect();
         let with_rules = |part: Skipped| {
             let matched = self.rules.iter().filter(|rule| rule.matches_text(&part.text));
             SkippedResult { matched_rules: matched.map(|rule| rule.as_matched.clone()).collect(), part }
@@ -81,16 +82,18 @@ impl Policy {
         Evidence { decision: decision.unwrap_or(Disposition::Review), claims, skipped }
     }
 
+    /// `otherwise` is what a computed fact that does not hold asks for, in place of its verdict's disposition.
     pub(crate) fn dispose(
         &self,
         mut finding: Finding,
         provenance: Option<Provenance>,
+        otherwise: Option<Disposition>,
         names: &Names,
     ) -> ClaimResult {
         let class = if provenance.is_some() { Class::Computed } else { Class::Learned };
         finding.hold_to(self.min_support);
         let engine_verdict = finding.verdict;
-        let listed = self.dispositions.get(&engine_verdict).copied();
+        let listed = otherwise.or(self.dispositions.get(&engine_verdict).copied());
         let default_disposition = listed.unwrap_or(Disposition::default_for(engine_verdict));
         let matched = self.rules.iter().filter(|rule| rule.matches(&finding, class, names));
         let matched_rules: Vec<_> = matched.map(|rule| rule.as_matched.clone()).collect();

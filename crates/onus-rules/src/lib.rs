@@ -10,21 +10,30 @@ mod decision;
 mod disposition;
 mod evidence;
 mod geometry;
+mod input;
+mod library;
 mod likeness;
 mod members;
 mod names;
+mod places;
 mod policy;
+mod proposal;
 mod reading;
+mod review;
 mod rule;
+mod total;
 
 pub use authority::AuthorityResult;
 pub use computed::Provenance;
-pub use decision::{Decision, OutcomeClass, Proposal, Reason};
+pub use decision::{Decision, OutcomeClass, Reason};
 pub use disposition::{Disposition, read_verdict};
 pub use evidence::{ClaimPolicy, ClaimResult, Evidence, SkippedResult, Summary};
 pub use names::Names;
 pub use policy::Policy;
+pub use proposal::Proposal;
+pub use review::{ReviewTerms, is_same_name};
 pub use rule::{Class, MatchedRule};
+pub use total::{Amount, Share, Totals};
 
 /// Names the behaviour of this crate. It is raised by any change that can alter a result.
 pub const SEMANTICS_VERSION: &str = "onus-rules/2";

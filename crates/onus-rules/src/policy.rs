@@ -12,6 +12,7 @@ use crate::{
     computed::ComputedFact,
     read_verdict,
     reading::{optional_text, unique_by},
+    review::Reviews,
     rule::Rule,
 };
 
@@ -28,6 +29,7 @@ pub struct Policy {
     pub(crate) rules: Vec<Rule>,
     pub(crate) authority: Authority,
     pub(crate) computed_facts: Vec<ComputedFact>,
+    pub(crate) reviews: Reviews,
     pub(crate) version: Version,
     /// The same document under the first version of the rules, once a record has asked for it.
     first: OnceLock<Option<Box<Self>>>,
@@ -75,6 +77,7 @@ impl Policy {
             "authority",
             "data",
             "computed_facts",
+            "reviews",
         ])?;
         root.required("format")?.choice("format", &[(FORMAT, ())])?;
         optional_text(&root, "name")?;
@@ -83,17 +86,18 @@ impl Policy {
         let data =
             data.as_ref().map(|data| data.members().map(Iterator::collect)).transpose()?.unwrap_or_default();
 
-        let mut warnings = Vec::new();
+        let (reviews, mut warnings) = (Reviews::read(&root)?, Vec::new());
         Ok(Self {
             dispositions: read_dispositions(&root, &mut warnings)?,
             min_support: read_min_support(&root)?,
             rules: unique_by(&root, "rules", "id", |rule| Rule::read(rule, version))?,
-            authority: Authority::read(&root, &mut warnings)?,
+            authority: Authority::read(&root, &reviews.terms, &mut warnings)?,
             computed_facts: unique_by(&root, "computed_facts", "id", |fact| {
                 ComputedFact::read(fact, &data, version, &mut warnings)
             })?,
             hash: Digest::of(package_form(document).map_err(|error| root.fault(error.to_string()))?),
             document: document.clone(),
+            reviews,
             warnings,
             version,
             first: OnceLock::new(),

@@ -106,8 +106,8 @@ impl From<KernelError> for Problem {
             KernelError::Domain(error) => return error.into(),
             KernelError::Routing(error) => return error.into(),
             KernelError::Ledger(error) => return error.into(),
-            KernelError::NoPackage(_) => StatusCode::NOT_FOUND,
-            KernelError::AnswerPurged(_) => StatusCode::CONFLICT,
+            KernelError::NoPackage(_) | KernelError::NoReview(_) => StatusCode::NOT_FOUND,
+            KernelError::AnswerPurged(_) | KernelError::NoResultDue => StatusCode::CONFLICT,
             KernelError::UnusableAnswer(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };

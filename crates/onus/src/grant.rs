@@ -30,6 +30,9 @@ pub(crate) struct GrantOptions {
     /// An enforcing guard delivers only ALLOW; in shadow mode it watches, and stops nothing
     #[arg(long, value_name = "MODE", requires = "guard", default_value = "enforce", value_parser = ["enforce", "shadow"])]
     guard_mode: String,
+    /// A stored domain whose policy decides every tool call in its completions
+    #[arg(long, value_name = "DOMAIN")]
+    tools: Option<String>,
 }
 
 impl GrantOptions {
@@ -52,6 +55,7 @@ impl GrantOptions {
             budget: self.budget.map(|limit| Budget { limit, period }),
             calls_per_minute: self.calls_per_minute,
             guard: self.guard.map(|domain| Guard { domain, mode }),
+            tools: self.tools,
         })
     }
 }

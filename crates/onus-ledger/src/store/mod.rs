@@ -108,8 +108,13 @@ pub trait Snapshot {
     /// The JSON under `key` on a shelf. [`Shelf`](crate::Shelf) reads it as its type.
     fn shelved(&self, shelf: &str, key: &str) -> Result<Option<String>, LedgerError>;
 
-    /// Each key on a shelf that starts with `prefix`, in byte order, with its JSON.
-    fn shelved_under(&self, shelf: &str, prefix: &str) -> Result<Vec<(String, String)>, LedgerError>;
+    /// The first keys on a shelf that start with `prefix`, in byte order, with their JSON.
+    fn shelved_under(
+        &self,
+        shelf: &str,
+        prefix: &str,
+        limit: u32,
+    ) -> Result<Vec<(String, String)>, LedgerError>;
 
     /// The first record that matches.
     fn first(&self, query: &Query) -> Result<Option<Record>, LedgerError> {

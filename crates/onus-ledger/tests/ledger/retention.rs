@@ -178,7 +178,7 @@ pub(crate) fn decide(ledger: &Recorder, name: &str, text: &str) -> Pending<()> {
     let package = StoredPackage { id: name.clone(), text: text.clone(), origin: String::new() };
     let entry = Entry::verdict(&json!({"text": text}), Vec::new()).unwrap().with_package(package);
     ledger.record(move |books| {
-        books.append(&entry).and_then(|record| REPLIES.put_with(books, record, &name, &text))
+        books.append(&entry).and_then(|record| REPLIES.put_with(books, record.seq(), &name, &text))
     })
 }
 

@@ -9,7 +9,8 @@ fn computed(function: &str, pieces: &Value, input: Value) -> ClaimResult {
     let data: serde_json::Map<_, _> = pieces.map(|(n, piece)| (format!("D{n}"), piece.clone())).collect();
     let fact = json!({"id": "f", "function": function, "input": "x", "data": Vec::from_iter(data.keys())});
     let policy = read(json!({"data": data, "computed_facts": [fact]})).unwrap();
-    let proposal = Proposal { action: "any", actor: None, facts_input: Some(&json!({"x": input})) };
+    let proposal =
+        Proposal { totals: None, action: "any", actor: None, facts_input: Some(&json!({"x": input})) };
     policy.decide(Vec::new().into(), &Names::default(), &proposal).computed_facts.remove(0)
 }
 

@@ -86,7 +86,7 @@ fn decide(document: Value, verdicts: &[&str], action: &str, actor: Option<&str>)
     read(document).unwrap().decide(
         findings.into(),
         &Names::default(),
-        &Proposal { action, actor, facts_input: None },
+        &Proposal { totals: None, action, actor, facts_input: None },
     )
 }
 
@@ -145,7 +145,8 @@ fn a_part_that_asserts_nothing_passes_but_is_no_evidence_and_is_seen_by_rules_on
         let part = json!({"text": text, "kind": "courtesy", "span": {"start": 0, "end": text.len()}});
         from_value(json!({"claims": [], "skipped": [part]})).unwrap()
     };
-    let (names, proposal) = (Names::default(), Proposal { action: "ship", actor: None, facts_input: None });
+    let (names, proposal) =
+        (Names::default(), Proposal { totals: None, action: "ship", actor: None, facts_input: None });
 
     assert_eq!(policy.evaluate(checked("Thanks!"), &names).decision, Allow);
     assert_eq!(policy.evaluate(checked("Thanks for the nails and all!"), &names).decision, Review);

@@ -17,7 +17,7 @@ fn with_fact(function: &str, data: Value) -> Value {
 }
 
 fn decide(policy: &Policy, action: &str, input: &Value) -> Decision {
-    let proposal = Proposal { action, actor: None, facts_input: Some(&json!({"it": input})) };
+    let proposal = Proposal { totals: None, action, actor: None, facts_input: Some(&json!({"it": input})) };
     policy.decide(Vec::new().into(), &Names::default(), &proposal)
 }
 

@@ -67,7 +67,8 @@ fn decide(case: &str) -> Value {
     type Case = (Value, Vec<Finding>, String, Option<String>, Option<Value>, Names, Option<Vec<Skipped>>);
     let (document, claims, action, actor, facts, names, skipped) =
         Case::deserialize(onus_json::parse(case).unwrap()).unwrap();
-    let proposal = Proposal { action: &action, actor: actor.as_deref(), facts_input: facts.as_ref() };
+    let proposal =
+        Proposal { totals: None, action: &action, actor: actor.as_deref(), facts_input: facts.as_ref() };
     match Policy::read(&document) {
         Ok(policy) => json!({
             "version": SEMANTICS_VERSION,

@@ -121,10 +121,21 @@ impl Snapshot for Session<'_> {
         Ok(value)
     }
 
-    fn shelved_under(&self, shelf: &str, prefix: &str) -> Result<Vec<(String, String)>, LedgerError> {
-        let sql = "SELECT key, value FROM shelves WHERE shelf = $1 AND key >= $2 AND key < $3 ORDER BY key";
+    fn shelved_under(
+        &self,
+        shelf: &str,
+        prefix: &str,
+        limit: u32,
+    ) -> Result<Vec<(String, String)>, LedgerError> {
+        let sql = "SELECT key, value FROM shelves WHERE shelf = $1 AND key >= $2 AND key < $3 ORDER BY key LIMIT $4";
         // No byte of UTF-8 is 0xFF.
-        let rows = self.query(call!(sql, shelf, prefix.as_bytes(), [prefix.as_bytes(), &[0xFF]].concat()))?;
+        let rows = self.query(call!(
+            sql,
+            shelf,
+            prefix.as_bytes(),
+            [prefix.as_bytes(), &[0xFF]].concat(),
+            i64::from(limit)
+        ))?;
         let read = |row: &Row| Ok((String::from_utf8_lossy(row.try_get(0)?).into_owned(), row.try_get(1)?));
         rows.iter().map(read).collect()
     }

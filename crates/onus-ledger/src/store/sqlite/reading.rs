@@ -83,10 +83,16 @@ impl Snapshot for Session<'_> {
         self.one(sql, [shelf, key], |row| row.get(0))
     }
 
-    fn shelved_under(&self, shelf: &str, prefix: &str) -> Result<Vec<(String, String)>, LedgerError> {
-        let sql = "SELECT key, value FROM shelved WHERE shelf = ? AND key >= ? AND key < ? ORDER BY key";
+    fn shelved_under(
+        &self,
+        shelf: &str,
+        prefix: &str,
+        limit: u32,
+    ) -> Result<Vec<(String, String)>, LedgerError> {
+        let sql =
+            "SELECT key, value FROM shelved WHERE shelf = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?";
         let mut statement = self.connection()?.prepare_cached(sql)?;
-        let bounds = [shelf, prefix, &format!("{prefix}{}", char::MAX)];
+        let bounds = (shelf, prefix, format!("{prefix}{}", char::MAX), limit);
         Ok(statement.query_map(bounds, |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 }
