@@ -173,7 +173,9 @@ impl Masker {
     fn find(&self, text: &str) -> Vec<Found> {
         let personal = PersonalData::ALL.into_iter().filter(|kind| !self.keep.contains(kind));
         let narrowed = |(range, kind): Found| {
-            let at = text.get(range.clone()).filter(|_| self.keeps_domains).and_then(|found| found.find('@'));
+            // A `%` can route mail on to another domain, and the mask would hide that it is there.
+            let found = text.get(range.clone()).filter(|found| self.keeps_domains && !found.contains('%'));
+            let at = found.and_then(|found| found.find('@'));
             (at.map_or(range.clone(), |at| range.start..range.start + at), kind)
         };
         secrets::find(text)

@@ -207,3 +207,24 @@ fn national_identifiers_are_masked_and_other_numbers_are_not() {
     );
     assert_eq!(*Masker::default().keeping(&[PersonalData::NationalId]).json(&facts).unwrap(), facts);
 }
+
+#[test]
+fn an_address_can_keep_its_domain_unless_it_names_another_route() {
+    let masker = Masker::default().keeping_domains();
+    for (text, left) in [
+        (
+            "Dana <dana.o'neil@example.com>, zoë@other.test",
+            "Dana <[masked:email]@example.com>, [masked:email]@other.test",
+        ),
+        ("a@other.test@example.com", "[masked:email]@[masked:email]@example.com"),
+        ("a%other.test@example.com", "[masked:email]"),
+        (
+            "a@example.com token=x1 4111111111111111",
+            "[masked:email]@example.com token=[masked:secret] [masked:card]",
+        ),
+        ("https://dana@example.com/", "https://[masked:email]@example.com/"),
+        ("https://dana:hunter2@example.com/", "https://dana:[masked:secret]@example.com/"),
+    ] {
+        assert_eq!([masker.text(text).as_str(), masker.text(left).as_str()], [left; 2]);
+    }
+}

@@ -45,6 +45,7 @@ impl Authority {
     pub(crate) fn read(
         policy: &Node<'_>,
         terms: &ReviewTerms,
+        version: Version,
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
         let mut authority = Self { default: Disposition::Review, by_action: BTreeMap::new() };
@@ -59,7 +60,7 @@ impl Authority {
             }
         }
         unique_by(&section, "actions", "id", |rule| {
-            let (read, action) = (ActionRule::read(rule, terms)?, rule.required("action")?);
+            let (read, action) = (ActionRule::read(rule, terms, version)?, rule.required("action")?);
             match authority.by_action.insert(text(&action)?, read) {
                 Some(earlier) => {
                     Err(action.fault(format!("the rule {:?} already covers this action", earlier.id)))
@@ -119,17 +120,9 @@ impl Authority {
 }
 
 impl ActionRule {
-    fn read(rule: &Node<'_>, terms: &ReviewTerms) -> Result<Self, Fault> {
-        rule.only_keys(&[
-            "id",
-            "action",
-            "actors",
-            "min_allowed_claims",
-            "otherwise",
-            "always",
-            "review",
-            "reason",
-        ])?;
+    fn read(rule: &Node<'_>, terms: &ReviewTerms, version: Version) -> Result<Self, Fault> {
+        let keys = ["id", "action", "actors", "min_allowed_claims", "otherwise", "reason"];
+        rule.only_keys(&version.knows(&keys, &["always", "review"]))?;
         let count = |node: Node<'_>| {
             node.value().as_u64().ok_or_else(|| node.expected("a whole number of 0 or more"))
         };

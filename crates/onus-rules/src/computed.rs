@@ -11,13 +11,13 @@ use crate::{
     Disposition, Proposal, Share, Version,
     geometry::Polygon,
     input::Input,
-    library::{Data, LIBRARY, TOTAL, Test, all_hold},
+    library::{Data, FOR_TOOLS, LIBRARY, TOTAL, Test, all_hold},
     likeness, quoted,
     reading::{flag, non_empty, optional_text, text},
     total::Window,
 };
 
-const KEYS: [&str; 8] = ["id", "function", "input", "data", "claim", "actions", "optional", "otherwise"];
+const KEYS: [&str; 6] = ["id", "function", "input", "data", "claim", "actions"];
 
 /// How a computed fact was computed: enough to compute it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -53,8 +53,6 @@ pub(crate) struct ComputedFact {
     claim: String,
     function: String,
     input: Input,
-    /// Whether it holds where there is no input.
-    is_optional: bool,
     pub(crate) otherwise: Option<Disposition>,
     window: Option<Window>,
     actions: Option<Vec<String>>,
@@ -74,10 +72,11 @@ impl ComputedFact {
         warnings: &mut Vec<Fault>,
     ) -> Result<Self, Fault> {
         let is_total = fact.optional("function").is_some_and(|function| function.value() == TOTAL);
-        fact.only_keys(&[&KEYS[..], if is_total { &Window::KEYS } else { &[] }].concat())?;
+        let keys = version.knows(&KEYS, &["optional", "otherwise"]);
+        fact.only_keys(&[&keys[..], if is_total { &Window::KEYS } else { &[] }].concat())?;
         let (id, function, list) =
             (text(&fact.required("id")?)?, fact.required("function")?, fact.required("data")?);
-        let with_data = function.choice("function", &LIBRARY)?;
+        let with_data = function.choice("function", &version.knows(&LIBRARY, &FOR_TOOLS))?;
         let names = non_empty(&list, text)?;
         let read: Value =
             names.iter().map(|name| (name, data.get(&**name).map(|piece| piece.value().clone()))).collect();
@@ -103,8 +102,7 @@ impl ComputedFact {
             claim: optional_text(fact, "claim")?.unwrap_or_else(|| id.clone()),
             id,
             function: text(&function)?,
-            input: Input::read(&fact.required("input")?, version)?,
-            is_optional: flag(fact, "optional")?,
+            input: Input::read(&fact.required("input")?, flag(fact, "optional")?, version)?,
             otherwise: fact.optional("otherwise").as_ref().map(Disposition::read_raising).transpose()?,
             window: is_total.then(|| Window::read(fact, version)).transpose()?,
             actions: fact.optional("actions").map(|actions| non_empty(&actions, text)).transpose()?,
@@ -131,11 +129,11 @@ impl ComputedFact {
     /// What `proposal` adds to this fact's total, if it is one and can be read.
     pub(crate) fn share(&self, proposal: &Proposal<'_>) -> Option<Share> {
         let window = self.window.as_ref()?;
-        window.share(&self.id, &self.input.find(&proposal.facts(), self.is_optional).ok()?, proposal).ok()
+        window.share(&self.id, &self.input.find(&proposal.facts()).ok()?, proposal).ok()
     }
 
     pub(crate) fn compute(&self, proposal: &Proposal<'_>) -> (Finding, Provenance) {
-        let inputs = self.input.find(&proposal.facts(), self.is_optional);
+        let inputs = self.input.find(&proposal.facts());
         let mut total = None;
         let outcome = match (&self.test, &inputs, &self.window) {
             (Err(fault), ..) | (_, Err(fault), _) => Err(fault.clone()),
@@ -147,7 +145,9 @@ impl ComputedFact {
                     Ok(*total.insert(before.plus(share.amount)) <= *limit)
                 })
             }
-            (Ok(test), Ok(inputs), _) => all_hold(inputs, |input| test.holds(input, self.version)),
+            (Ok(test), Ok(inputs), _) => all_hold(inputs, |input| {
+                Ok(self.input.is_optional && test.is_nothing(input) || test.holds(input, self.version)?)
+            }),
         };
         let test = self.test.as_ref().ok().filter(|_| self.version != Version::First);
         let resembles = test.and_then(|test| inputs.iter().flatten().find_map(|input| test.near_miss(input)));

@@ -1,4 +1,5 @@
-//! Finding what a computed fact reads among the facts: `amount`, `order.total`, `lines[0].sku` or `lines[*].price`.
+//! Finding what a computed fact reads among the facts: `amount`, `order.total`, `lines[0].sku`, `lines[*].price`, or
+//! `['page.size']` for a key that holds a dot.
 
 use onus_json::{Fault, Node};
 use serde_json::Value;
@@ -10,6 +11,8 @@ use crate::{Version, likeness, quoted, reading::text};
 pub(crate) struct Input {
     pub(crate) written: String,
     steps: Vec<Step>,
+    /// Whether its fact holds where there is nothing.
+    pub(crate) is_optional: bool,
     version: Version,
 }
 
@@ -21,11 +24,20 @@ enum Step {
 }
 
 impl Input {
-    /// What is not a path is one member's name.
-    pub(crate) fn read(node: &Node<'_>, version: Version) -> Result<Self, Fault> {
+    /// What is not a path is one member's name, as all of it was in the first version. That cannot be optional, or a
+    /// mistyped path would always hold.
+    pub(crate) fn read(node: &Node<'_>, is_optional: bool, version: Version) -> Result<Self, Fault> {
         let written = text(node)?;
-        let steps = steps(&written).filter(|_| version != Version::First);
-        Ok(Self { steps: steps.unwrap_or_else(|| vec![Step::Member(written.clone())]), written, version })
+        let steps = match steps(&written).filter(|_| version != Version::First) {
+            Some(steps) => steps,
+            None if is_optional => {
+                return Err(
+                    node.fault("expected a path, such as order.total, lines[0].sku or lines[*].price")
+                );
+            }
+            None => vec![Step::Member(written.clone())],
+        };
+        Ok(Self { written, steps, is_optional, version })
     }
 
     /// Whether it can find any number of values.
@@ -33,16 +45,17 @@ impl Input {
         self.steps.contains(&Step::Every)
     }
 
-    /// The values at this place. One that is absent is a fault, unless it `is_optional`.
-    pub(crate) fn find<'a>(&self, facts: &Node<'a>, is_optional: bool) -> Result<Vec<Node<'a>>, Fault> {
-        if let ([Step::Member(first), _, ..], Some(whole)) = (&*self.steps, facts.optional(&self.written)) {
-            return match facts.optional(first) {
-                Some(_) => Err(facts.fault(format!("{} is both a key and a path", quoted(&self.written)))),
-                None => Ok(vec![whole]),
-            };
+    /// The values at this place. One that is absent is a fault, unless it is optional. So is an empty list, which many
+    /// tools take to mean everything.
+    pub(crate) fn find<'a>(&self, facts: &Node<'a>) -> Result<Vec<Node<'a>>, Fault> {
+        // A tool may read either the key or the path, so neither can stand in for the other.
+        if self.steps.len() > 1 && facts.optional(&self.written).is_some() {
+            return Err(
+                facts.fault(format!("{} is a key here, and a path in the policy", quoted(&self.written)))
+            );
         }
         let absent = |node: &Node<'_>, what: String| {
-            if is_optional { Ok(Vec::new()) } else { Err(node.fault(format!("missing {what}"))) }
+            if self.is_optional { Ok(Vec::new()) } else { Err(node.fault(format!("missing {what}"))) }
         };
         let take = |node: &Node<'a>, step: &Step| match step {
             Step::Member(name) => self
@@ -52,6 +65,7 @@ impl Input {
                 .items()?
                 .nth(*index)
                 .map_or_else(|| absent(node, format!("item {index}")), |found| Ok(vec![found])),
+            Step::Every if node.items()?.len() == 0 => absent(node, "item 0".to_owned()),
             Step::Every => Ok(node.items()?.collect()),
         };
         self.steps.iter().try_fold(vec![facts.clone()], |nodes, step| {
@@ -65,8 +79,10 @@ impl Input {
             return Ok(node.optional(name));
         }
         let bare = likeness::bare_action(name);
-        match node.members()?.find(|(other, _)| *other != name && likeness::bare_action(other) == bare) {
-            Some((other, _)) => Err(node.fault(format!(
+        let others = node.members()?.map(|(other, _)| other).filter(|other| *other != name);
+        // The least, since a record does not keep the order of its keys.
+        match others.filter(|other| likeness::bare_action(other) == bare).min() {
+            Some(other) => Err(node.fault(format!(
                 "the key {} differs only in form from {}",
                 quoted(other),
                 quoted(name)
@@ -77,19 +93,30 @@ impl Input {
 }
 
 fn steps(path: &str) -> Option<Vec<Step>> {
-    let mut steps = Vec::new();
-    for part in path.split('.') {
-        let mut pieces = part.split('[');
-        steps.push(Step::Member(pieces.next().filter(|it| !it.is_empty() && !it.contains(']'))?.to_owned()));
-        for piece in pieces {
-            steps.push(match piece.strip_suffix(']')? {
-                "*" => Step::Every,
-                digits if digits.bytes().all(|it| it.is_ascii_digit()) => {
-                    Step::Item(digits.parse::<u32>().ok()?.try_into().ok()?)
-                }
-                _ => return None,
-            });
-        }
+    let dotted = if path.starts_with("['") { path.to_owned() } else { format!(".{path}") };
+    let (mut steps, mut rest) = (Vec::new(), dotted.as_str());
+    while !rest.is_empty() {
+        let (step, after) = first_step(rest)?;
+        steps.push(step);
+        rest = after;
     }
     Some(steps)
+}
+
+/// The step that `path` begins with, and the rest of it.
+fn first_step(path: &str) -> Option<(Step, &str)> {
+    if let Some(path) = path.strip_prefix("['") {
+        return path.split_once("']").map(|(name, rest)| (Step::Member(name.to_owned()), rest));
+    }
+    if let Some(path) = path.strip_prefix('.') {
+        let (name, rest) = path.split_at(path.find(['.', '[', ']']).unwrap_or(path.len()));
+        return (!name.is_empty()).then(|| (Step::Member(name.to_owned()), rest));
+    }
+    match path.strip_prefix('[')?.split_once(']')? {
+        ("*", rest) => Some((Step::Every, rest)),
+        (digits, rest) if digits.len() < 10 && digits.bytes().all(|it| it.is_ascii_digit()) => {
+            Some((Step::Item(digits.parse().ok()?), rest))
+        }
+        _ => None,
+    }
 }

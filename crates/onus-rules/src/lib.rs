@@ -53,6 +53,11 @@ impl Version {
             Self::Second => SEMANTICS_VERSION,
         }
     }
+
+    /// The keys or functions that it has. The first version refused those that came later, and must go on doing so.
+    fn knows<T: Clone>(self, first: &[T], later: &[T]) -> Vec<T> {
+        [first, if self == Self::First { &[] } else { later }].concat()
+    }
 }
 
 /// `text` as a JSON string, for results. Rust's `{:?}` escapes by Unicode tables that change with the

@@ -38,17 +38,21 @@ type Function = fn(&Data<'_>) -> Result<Test, Fault>;
 /// The one function that reads more than its input.
 pub(crate) const TOTAL: &str = "total.at_most";
 
-pub(crate) const LIBRARY: [(&str, Function); 12] = [
-    ("email.domain_in", |data| data.each(Host::read).map(Test::DomainIn)),
+pub(crate) const LIBRARY: [(&str, Function); 8] = [
     ("geo.all_points_inside", |data| data.polygons().map(Test::AllPointsInside)),
     ("geo.no_point_inside", |data| data.polygons().map(Test::NoPointInside)),
     ("geo.path_avoids", |data| data.polygons().map(Test::PathAvoids)),
     ("num.at_least", |data| data.numbers().map(|[low]| Test::Between(low, f64::INFINITY))),
     ("num.at_most", |data| data.numbers().map(|[high]| Test::Between(f64::NEG_INFINITY, high))),
     ("num.between", |data| data.numbers().map(|[low, high]| Test::Between(low, high))),
-    ("path.inside", |data| data.each(Folder::read).map(Test::Inside)),
     ("set.member_of", |data| data.members().map(Test::MemberOf)),
     ("set.not_member_of", |data| data.members().map(Test::NotMemberOf)),
+];
+
+/// The functions that the second version added.
+pub(crate) const FOR_TOOLS: [(&str, Function); 4] = [
+    ("email.domain_in", |data| data.each(Host::read).map(Test::DomainIn)),
+    ("path.inside", |data| data.each(Folder::read).map(Test::Inside)),
     (TOTAL, |data| data.limit().map(Test::TotalAtMost)),
     ("url.host_in", |data| data.each(Host::read).map(Test::HostIn)),
 ];
@@ -56,6 +60,10 @@ pub(crate) const LIBRARY: [(&str, Function); 12] = [
 impl Test {
     pub(crate) fn holds(&self, input: &Node<'_>, version: Version) -> Result<bool, Fault> {
         let points = || non_empty(input, Point::read);
+        let places = || match one_or_more(input)? {
+            none if none.is_empty() => Err(input.fault("missing item 0")),
+            places => Ok(places),
+        };
         let covered =
             |polygons: &[Polygon], point: &Point| polygons.iter().any(|polygon| polygon.covers(*point));
         Ok(match self {
@@ -70,11 +78,20 @@ impl Test {
                 let given = Member::read(input)?;
                 members.iter().any(|member| member.is(&given)) == matches!(self, Self::MemberOf(_))
             }
-            Self::Inside(folders) => all_hold(&one_or_more(input)?, |it| Folder::any_holds(folders, it))?,
-            Self::HostIn(hosts) => all_hold(&one_or_more(input)?, |it| Host::any_serves(hosts, it))?,
-            Self::DomainIn(hosts) => all_hold(&one_or_more(input)?, |it| Host::any_receives(hosts, it))?,
+            Self::Inside(folders) => all_hold(&places()?, |it| Folder::any_holds(folders, it))?,
+            Self::HostIn(hosts) => all_hold(&places()?, |it| Host::any_serves(hosts, it))?,
+            Self::DomainIn(hosts) => all_hold(&places()?, |it| Host::any_receives(hosts, it))?,
             Self::TotalAtMost(limit) => Amount::read(input)? <= *limit,
         })
+    }
+
+    /// Whether `input` is how a tool's caller says that there is none: an empty list of places, or no address.
+    pub(crate) fn is_nothing(&self, input: &Node<'_>) -> bool {
+        match (self, input.value()) {
+            (Self::Inside(_) | Self::HostIn(_) | Self::DomainIn(_), Value::Array(items)) => items.is_empty(),
+            (Self::DomainIn(_), Value::String(text)) => text.is_empty(),
+            _ => false,
+        }
     }
 
     /// The listed value that `input` is not, and is too like to be taken for another.

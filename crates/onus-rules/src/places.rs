@@ -5,7 +5,7 @@
 
 use onus_json::{Fault, Node};
 
-use crate::holds_mask;
+use crate::{holds_mask, likeness};
 
 /// What masking leaves of an address's local part.
 const MASKED_MAILBOX: &str = "[masked:email]";
@@ -24,19 +24,8 @@ pub(crate) struct Host(String);
 impl Folder {
     pub(crate) fn read(node: &Node<'_>) -> Result<Self, Fault> {
         let path = node.string()?;
-        let lower = path.to_ascii_lowercase();
         if holds_mask(path) {
             return Err(node.fault("the value was masked"));
-        }
-        let has_scheme = path.split('/').next().is_some_and(|first| first.contains(':'));
-        if path.is_empty()
-            || has_scheme
-            || path.starts_with(['~', ' '])
-            || path.ends_with(' ')
-            || path.contains(|it: char| it.is_ascii_control() || matches!(it, '\\' | '$'))
-            || ["%2e", "%2f", "%5c", "%25"].iter().any(|escape| lower.contains(escape))
-        {
-            return Err(node.fault("programs read this path in different ways"));
         }
         let (is_absolute, mut names) = (path.starts_with('/'), Vec::<String>::new());
         for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
@@ -45,6 +34,10 @@ impl Folder {
                 ("..", Some(last)) if last != ".." => _ = names.pop(),
                 _ => names.push(name.to_owned()),
             }
+        }
+        let is_home = !is_absolute && names.first().is_some_and(|it| likeness::bare(it).starts_with('~'));
+        if is_home || !is_plain_path(path) {
+            return Err(node.fault("programs read this path in different ways"));
         }
         Ok(Self { is_absolute, names })
     }
@@ -77,7 +70,7 @@ impl Host {
         let (host, port) = authority.split_once(':').unwrap_or((authority, ""));
         Ok(matches!(&*scheme.to_ascii_lowercase(), "http" | "https")
             && port.bytes().all(|it| it.is_ascii_digit())
-            && !rest.contains(|it: char| it.is_ascii_control() || it == ' ')
+            && !rest.contains(|it: char| is_break(it) || it == ' ')
             && Self::any_is(hosts, host))
     }
 
@@ -92,12 +85,22 @@ impl Host {
             let named = mailbox.strip_suffix('>').and_then(|it| it.split_once('<'));
             let (name, address) = named.unwrap_or(("", mailbox));
             let is_local = |it: char| !it.is_ascii() || it.is_ascii_alphanumeric() || "._+'=-".contains(it);
-            !name.contains(|it: char| it.is_ascii_control() || "@>(:\\".contains(it))
+            !likeness::bare(name).contains(['@', '<', '>', ':', '=', '\\'])
                 && address.split_once('@').is_some_and(|(local, host)| {
-                    !local.is_empty() && local.chars().all(is_local) && Self::any_is(hosts, host)
+                    let is_plain = !local.is_empty()
+                        && !local.contains(' ')
+                        && likeness::bare(local).chars().all(is_local);
+                    is_plain && Self::any_is(hosts, host)
                 })
         };
-        Ok(text.split([',', ';']).all(is_listed))
+        // A name in quotes may hold a comma. It holds no `@`, so a program that splits it anyway finds no other domain.
+        let mut is_quoted = false;
+        let separates = |it: char| {
+            is_quoted ^= it == '"';
+            !is_quoted && matches!(it, ',' | ';')
+        };
+        let are_listed = text.trim_end_matches([',', ';', ' ']).split(separates).all(is_listed);
+        Ok(are_listed && !is_quoted && !text.contains(is_break))
     }
 
     fn any_is(hosts: &[Self], host: &str) -> bool {
@@ -106,6 +109,28 @@ impl Host {
         };
         plain_host(host).is_some_and(|host| hosts.iter().any(|listed| is_it(&host, listed)))
     }
+}
+
+/// Whether no program would take it for a URL or a drive, or find another path by expanding, decoding or tidying it.
+fn is_plain_path(path: &str) -> bool {
+    let is_plain_name = |name: &str| {
+        let bare = likeness::bare(name);
+        let is_like_a_step = matches!(&*bare, "" | ".") || bare.starts_with("..");
+        let separates = ["/", "\\", "$", "%2e", "%2f", "%5c", "%25"].iter().any(|it| bare.contains(it));
+        matches!(name, "" | "." | "..") || !(is_like_a_step || separates)
+    };
+    let first = likeness::bare(path.split('/').next().unwrap_or_default());
+    !path.is_empty()
+        && !first.contains(':')
+        && !first.starts_with(['~', '"', '\''])
+        && path.trim() == path
+        && !path.contains(|it: char| it.is_ascii_control())
+        && path.split('/').all(is_plain_name)
+}
+
+/// Whether a program might end a line, or an item of a list, at this character.
+fn is_break(character: char) -> bool {
+    character != ' ' && (character.is_control() || character.is_whitespace())
 }
 
 /// In lower case, with no dot at its end.

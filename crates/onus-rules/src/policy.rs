@@ -67,7 +67,7 @@ impl Policy {
 
     fn read_as(document: &Value, version: Version) -> Result<Self, Fault> {
         let root = Node::root(document);
-        root.only_keys(&[
+        let keys = [
             "format",
             "name",
             "description",
@@ -77,8 +77,8 @@ impl Policy {
             "authority",
             "data",
             "computed_facts",
-            "reviews",
-        ])?;
+        ];
+        root.only_keys(&version.knows(&keys, &["reviews"]))?;
         root.required("format")?.choice("format", &[(FORMAT, ())])?;
         optional_text(&root, "name")?;
         optional_text(&root, "description")?;
@@ -91,7 +91,7 @@ impl Policy {
             dispositions: read_dispositions(&root, &mut warnings)?,
             min_support: read_min_support(&root)?,
             rules: unique_by(&root, "rules", "id", |rule| Rule::read(rule, version))?,
-            authority: Authority::read(&root, &reviews.terms, &mut warnings)?,
+            authority: Authority::read(&root, &reviews.terms, version, &mut warnings)?,
             computed_facts: unique_by(&root, "computed_facts", "id", |fact| {
                 ComputedFact::read(fact, &data, version, &mut warnings)
             })?,

@@ -1,6 +1,6 @@
 //! What it takes to settle a REVIEW.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use onus_json::{Fault, Node};
 
@@ -62,7 +62,10 @@ impl ReviewTerms {
                 .map_or(Ok(self.expires_after), duration)?,
             reviewers: reviewers.or_else(|| self.reviewers.clone()),
         };
-        if terms.reviewers.as_ref().is_some_and(|listed| listed.len() < terms.approvals.into()) {
+        let people = |listed: &Vec<String>| {
+            listed.iter().map(|it| likeness::bare_action(it)).collect::<BTreeSet<_>>().len()
+        };
+        if terms.reviewers.as_ref().is_some_and(|listed| people(listed) < terms.approvals.into()) {
             return Err(table.fault("fewer reviewers are listed than must approve"));
         }
         Ok(terms)

@@ -51,7 +51,7 @@ impl Window {
     pub(crate) const KEYS: [&str; 3] = ["window", "per", "per_actor"];
 
     pub(crate) fn read(fact: &Node<'_>, version: Version) -> Result<Self, Fault> {
-        let per = fact.optional("per").map(|node| match Input::read(&node, version)? {
+        let per = fact.optional("per").map(|node| match Input::read(&node, false, version)? {
             many if many.is_many() => Err(node.fault("this must name one value")),
             one => Ok(one),
         });
@@ -78,7 +78,7 @@ impl Window {
             Value::Number(_) => Ok(node.number()?.to_string()),
             _ => Err(node.expected("a string or a number")),
         };
-        let per = self.per.as_ref().map(|per| per.find(&proposal.facts(), false)).transpose()?;
+        let per = self.per.as_ref().map(|per| per.find(&proposal.facts())).transpose()?;
         let per = per.iter().flatten().next().map(owner).transpose()?;
         let actor = self.per_actor.then(|| likeness::bare(proposal.actor.unwrap_or_default()));
         Ok(Share { fact: fact.to_owned(), window: self.length, of: [actor, per], amount })
@@ -113,9 +113,11 @@ impl FromStr for Amount {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let (kept, rest) = fraction.split_at_checked(PLACES).unwrap_or((fraction, ""));
-        let units =
-            format!("{whole}{kept:0<PLACES$}").parse::<u128>().map_err(|_| "expected a decimal number")?;
-        Ok(Self(units.saturating_add(u128::from(!rest.is_empty()))))
+        let is_decimal =
+            !whole.is_empty() && whole.bytes().chain(fraction.bytes()).all(|it| it.is_ascii_digit());
+        let units = format!("{whole}{kept:0<PLACES$}").parse::<u128>().ok().filter(|_| is_decimal);
+        let is_past = rest.bytes().any(|it| it != b'0');
+        Ok(Self(units.ok_or("expected a decimal number")?.saturating_add(is_past.into())))
     }
 }
 

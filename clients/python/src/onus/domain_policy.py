@@ -20,7 +20,7 @@ import unicodedata
 from fractions import Fraction
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
 
-__all__ = ["SEMANTICS_VERSION", "Fault", "decide", "policy_hash", "recompute_computed_facts"]
+__all__ = ["SEMANTICS_VERSION", "Fault", "decide", "decide_call", "policy_hash", "recompute_computed_facts"]
 
 SEMANTICS_VERSION = "onus-rules/2"
 LIBRARY_VERSION = "2.0.0"
@@ -56,6 +56,12 @@ _INVISIBLE = re.compile(
 )
 _DIGITS = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
 _TURNS = range(-2, 3)
+_TOTAL = "total.at_most"
+_PLACES = 9
+_MOST_APPROVALS = 5
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
+_STEP = re.compile(r"\['(.*?)'\]|\.([^.\[\]]+)|\[([0-9]{1,9}|\*)\]", re.DOTALL)
+_BREAK = re.compile(r"(?! )[\s\x00-\x1f\x7f-\x9f]")
 
 
 class Fault(ValueError):
@@ -77,36 +83,64 @@ def decide(
     facts_input: Mapping[str, Any] | None = None,
     names: Mapping[str, Mapping[str, str]] | None = None,
     skipped: Iterable[Mapping[str, Any]] | None = None,
+    totals: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Decide whether `action` may go ahead, given the verdicts on the text that came with it.
 
     `claims` may be a decision's `evidence.claims`: what the policy made of them is worked out again. `names`
     is the record's table of the canonical names behind the aliases that rules use, under `entities` and
-    `relations`. `skipped` is a decision's `evidence.skipped`, which rules on text also read.
+    `relations`. `skipped` is a decision's `evidence.skipped`, which rules on text also read. `totals` is the
+    request's `totals`: what each total held before. They are taken as given.
     """
     policy, aliases = _Policy(policy_document), _Names(names or {})
-    learned = [policy.dispose(claim, "learned", aliases) for claim in claims]
-    computed = policy.compute(action, facts_input)
+    evidence: dict[str, Any] = {"claims": [policy.dispose(claim, "learned", aliases) for claim in claims]}
+    if skipped is not None:
+        evidence["skipped"] = [policy.dispose_skipped(part) for part in skipped]
+    return _decide(policy, evidence, "REVIEW", action, actor, policy.compute(action, facts_input, totals))
+
+
+def decide_call(
+    policy_document: Mapping[str, Any],
+    action: str,
+    actor: str | None = None,
+    facts_input: Mapping[str, Any] | None = None,
+    totals: Mapping[str, str] | None = None,
+    unreadable: str | None = None,
+) -> dict[str, Any]:
+    """Decide a tool call, whose verdict has a `gate`. The arguments are members of its `request`."""
+    policy = _Policy(policy_document)
+    computed = policy.compute(action, facts_input, totals)
+    result = _decide(policy, {"claims": []}, "ALLOW", action, actor, computed)
+    if unreadable is not None:
+        result.update(decision="DENY", outcome_class=_OUTCOME_CLASSES["DENY"])
+        result["reasons"].append(_reason("DENY", None, None, unreadable))
+    return result
+
+
+def _decide(
+    policy: _Policy,
+    of_text: Mapping[str, Any],
+    with_no_claim: str,
+    action: str,
+    actor: str | None,
+    computed: list[dict[str, Any]],
+) -> dict[str, Any]:
+    learned, parts = of_text["claims"], of_text.get("skipped", [])
     dispositions = [claim["policy"]["disposition"] for claim in learned + computed]
-    parts = [policy.dispose_skipped(part) for part in skipped or []]
     on_text = [reason for part in parts for reason in _rule_reasons(part["text"], part["matched_rules"])]
-    evidence = _most_severe([*(dispositions or ["REVIEW"]), *(reason["decision"] for reason in on_text)])
+    evidence = _most_severe([*(dispositions or [with_no_claim]), *(reason["decision"] for reason in on_text)])
     authority = policy.authority.decide(action, actor, dispositions.count("ALLOW"))
     decision = _most_severe([evidence, authority["decision"]])
 
     reasons = [reason for claim in learned + computed for reason in _claim_reasons(claim)] + on_text
-    if not dispositions:
+    if not dispositions and with_no_claim != "ALLOW":
         reasons.append(_reason("REVIEW", None, None, "the text makes no claim"))
     if authority["decision"] != "ALLOW":
         reasons.append(_reason(authority["decision"], None, authority["rule"], authority["detail"]))
     return {
         "decision": decision,
         "outcome_class": _OUTCOME_CLASSES[decision],
-        "evidence": {
-            "decision": evidence,
-            "claims": learned,
-            **({} if skipped is None else {"skipped": parts}),
-        },
+        "evidence": {"decision": evidence, **of_text},
         "authority": authority,
         "reasons": reasons,
         "computed_facts": computed,
@@ -114,10 +148,13 @@ def decide(
 
 
 def recompute_computed_facts(
-    policy_document: Mapping[str, Any], action: str, facts_input: Mapping[str, Any] | None
+    policy_document: Mapping[str, Any],
+    action: str,
+    facts_input: Mapping[str, Any] | None,
+    totals: Mapping[str, str] | None = None,
 ) -> list[dict[str, Any]]:
     """One claim result, with its provenance, for each computed fact that applies to `action`."""
-    return _Policy(policy_document).compute(action, facts_input)
+    return _Policy(policy_document).compute(action, facts_input, totals)
 
 
 def policy_hash(policy_document: Mapping[str, Any]) -> str:
@@ -156,18 +193,25 @@ class _Policy:
     def __init__(self, document: Mapping[str, Any]) -> None:
         self.document = _Node(document, "").settled()
         root = _Node(self.document, "")
-        root.only_keys("format name description dispositions min_support rules authority data computed_facts")
+        root.only_keys(
+            "format name description dispositions min_support rules authority data computed_facts reviews"
+        )
         root.required("format").choice([FORMAT])
         root.optional("name", _Node.string)
         root.optional("description", _Node.string)
         data = root.optional("data", _Node.members) or {}
+        terms = root.optional("reviews", _read_reviews) or _Terms()
         self.dispositions = {**_DISPOSITIONS, **(root.optional("dispositions", _read_dispositions) or {})}
-        self.min_support = root.optional("min_support", _read_min_support) or _DEFAULT_MIN_SUPPORT
+        self.min_support = root.optional("min_support", lambda it: it.up_to(1000)) or _DEFAULT_MIN_SUPPORT
         self.rules = root.identified("rules", _Rule)
-        self.authority = _Authority(root.optional("authority", lambda section: section) or _Node({}, ""))
+        self.authority = _Authority(
+            root.optional("authority", lambda section: section) or _Node({}, ""), terms
+        )
         self.facts = root.identified("computed_facts", lambda fact: _ComputedFact(fact, data))
 
-    def dispose(self, finding: Mapping[str, Any], kind: str, names: _Names) -> dict[str, Any]:
+    def dispose(
+        self, finding: Mapping[str, Any], kind: str, names: _Names, otherwise: str | None = None
+    ) -> dict[str, Any]:
         claim = {**finding, "class": kind, "verdict": _Node(finding["verdict"], "verdict").verdict()}
         if claim.get("support") is not None:
             is_enough = claim["support"] >= self.min_support
@@ -175,7 +219,7 @@ class _Policy:
                 claim.update(verdict="VERIFIED", demotion_reason=None, links=None, endpoints_asserted=False)
             elif not is_enough and claim["verdict"] == "VERIFIED":
                 claim.update(verdict="UNCERTAIN", demotion_reason="relation_unasserted")
-        default = self.dispositions[claim["verdict"]]
+        default = (claim["verdict"] == "CONTESTED" and otherwise) or self.dispositions[claim["verdict"]]
         matched = [dict(rule.summary) for rule in self.rules if rule.matches(claim, names)]
         claim["policy"] = {
             "disposition": _most_severe([default, *(rule["action"] for rule in matched)]),
@@ -192,16 +236,15 @@ class _Policy:
         ]
         return {**part, "matched_rules": matched}
 
-    def compute(self, action: str, facts_input: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    def compute(
+        self, action: str, facts_input: Mapping[str, Any] | None, totals: Mapping[str, str] | None
+    ) -> list[dict[str, Any]]:
         inputs = _Node(_Node(facts_input, "facts_input").settled(), "facts_input")
         applying = (fact for fact in self.facts if fact.applies_to(action))
-        return [self.dispose(fact.compute(inputs), "computed", _Names({})) for fact in applying]
-
-
-def _read_min_support(node: _Node) -> int:
-    if type(node.value) is not int or not 1 <= node.value <= 1000:
-        raise node.expected("a whole number from 1 to 1000")
-    return node.value
+        return [
+            self.dispose(fact.compute(inputs, totals or {}), "computed", _Names({}), fact.otherwise)
+            for fact in applying
+        ]
 
 
 def _read_dispositions(table: _Node) -> dict[str, str]:
@@ -311,18 +354,39 @@ _RULE_TYPES: dict[str, tuple[str, Callable[[_Node], _Matcher]]] = {
 }
 
 
-# Authority.
+# Authority, and what settles a review. Terms decide nothing here, but bad ones refuse the policy.
+
+
+class _Terms(NamedTuple):
+    approvals: int = 1
+    reviewers: list[str] | None = None
+
+    def amended(self, table: _Node, other_keys: str = "") -> _Terms:
+        table.only_keys(f"approvals expires_after reviewers {other_keys}")
+        reviewers = table.optional("reviewers", lambda names: names.some(_Node.text)) or self.reviewers
+        approvals = table.optional("approvals", lambda count: count.up_to(_MOST_APPROVALS)) or self.approvals
+        table.optional("expires_after", _Node.duration)
+        if reviewers is not None and len(set(map(_bare_action, reviewers))) < approvals:
+            raise table.fault("fewer reviewers are listed than must approve")
+        return _Terms(approvals, reviewers)
+
+
+def _read_reviews(section: _Node) -> _Terms:
+    terms = _Terms().amended(section, "answers")
+    section.optional("answers", _Node.flag)
+    return terms
 
 
 class _Authority:
-    def __init__(self, section: _Node) -> None:
+    def __init__(self, section: _Node, terms: _Terms) -> None:
         section.only_keys("default actions")
+        self.terms = terms
         self.default = section.optional("default", _Node.disposition) or "REVIEW"
         self.rules: dict[str, _ActionRule] = {}
         section.identified("actions", self._add)
 
     def _add(self, node: _Node) -> None:
-        rule, action = _ActionRule(node), node.required("action")
+        rule, action = _ActionRule(node, self.terms), node.required("action")
         earlier = self.rules.setdefault(action.text(), rule)
         if earlier is not rule:
             raise action.fault(f"the rule {_json(earlier.id)} already covers this action")
@@ -349,16 +413,21 @@ class _Authority:
             detail = f"too few allowed claims for {named}: {allowed} of {rule.needed}"
         else:
             decision, detail = "ALLOW", f"the conditions for {named} are met"
+        if rule.always is not None and _most_severe([rule.always, decision]) != decision:
+            decision = rule.always
+            detail = f"{named} is never allowed" if decision == "DENY" else f"{named} always needs a review"
         return {"decision": decision, "rule": rule.id, "reason": rule.reason, "detail": detail}
 
 
 class _ActionRule:
-    def __init__(self, rule: _Node) -> None:
-        rule.only_keys("id action actors min_allowed_claims otherwise reason")
+    def __init__(self, rule: _Node, terms: _Terms) -> None:
+        rule.only_keys("id action actors min_allowed_claims otherwise always review reason")
         self.otherwise = rule.optional("otherwise", _Node.raising) or "REVIEW"
         self.id = rule.required("id").text()
         self.actors = rule.optional("actors", lambda actors: actors.each(_Node.text))
         self.needed = rule.optional("min_allowed_claims", _Node.count) or 0
+        self.always = rule.optional("always", _Node.raising)
+        rule.optional("review", terms.amended)
         self.reason = rule.optional("reason", _Node.string)
 
 
@@ -369,14 +438,21 @@ _Test = Callable[["_Node"], bool]
 
 class _ComputedFact:
     def __init__(self, fact: _Node, data: Mapping[str, _Node]) -> None:
-        fact.only_keys("id function input data claim actions")
+        is_total = fact.optional("function", lambda function: function.value == _TOTAL)
+        of_total = "window per per_actor" if is_total else ""
+        fact.only_keys(f"id function input data claim actions optional otherwise {of_total}")
         self.id = fact.required("id").text()
         function, self.data_names = fact.required("function"), fact.required("data")
-        self.function = function.choice(_LIBRARY)
+        self.function = function.choice([*_LIBRARY, _TOTAL])
         self.data = {name: data.get(name) for name in self.data_names.some(_Node.text)}
         claim = fact.optional("claim", _Node.string)
         self.claim = self.id if claim is None else claim
-        self.input = fact.required("input").text()
+        self.input = _Input(fact.required("input"), bool(fact.optional("optional", _Node.flag)))
+        self.otherwise = fact.optional("otherwise", _Node.raising)
+        self.per = fact.optional("per", _read_per)
+        if is_total:
+            fact.required("window").duration()
+            fact.optional("per_actor", _Node.flag)
         self.actions = fact.optional("actions", lambda actions: actions.some(_Node.text))
         for piece in self.data.values():
             if piece is not None and self.function.startswith("geo."):
@@ -385,28 +461,29 @@ class _ComputedFact:
     def applies_to(self, action: str) -> bool:
         return self.actions is None or _bare_action(action) in map(_bare_action, self.actions)
 
-    def compute(self, inputs: _Node) -> dict[str, Any]:
-        given = inputs.optional(self.input, lambda node: node)
+    def compute(self, inputs: _Node, totals: Mapping[str, str]) -> dict[str, Any]:
         provenance: dict[str, Any] = {
             "id": self.id,
             "function": self.function,
             "library_version": LIBRARY_VERSION,
             "data_sha256": _digest({name: piece and piece.value for name, piece in self.data.items()}),
-            "input": self.input,
-            "input_sha256": given and _digest(given.value),
+            "input": self.input.written,
+            "input_sha256": self.input.digest(inputs),
             "output": None,
         }
         try:
-            test = _LIBRARY[self.function](_Data(self.data_names.each(self._piece), self.data_names))
-            if given is None:
-                raise inputs.fault(f"missing key {_json(self.input)}")
-            provenance["output"] = test(given)
-            if self.function.startswith("set."):
-                provenance.update(_near_miss(self.data_names.each(self._piece), given))
-            verdict, why = ("VERIFIED", None) if provenance["output"] else ("CONTESTED", "contradicted")
+            data = _Data(self.data_names.each(self._piece), self.data_names)
+            is_total = self.function == _TOTAL
+            provenance.update(
+                self._total(data, inputs, totals.get(self.id)) if is_total else self._test(data, inputs)
+            )
         except Fault as fault:
             provenance["error"] = str(fault)
-            verdict, why = "UNCERTAIN", "computed_input_missing"
+        verdict, why = {
+            True: ("VERIFIED", None),
+            False: ("CONTESTED", "contradicted"),
+            None: ("UNCERTAIN", "computed_input_missing"),
+        }[provenance["output"]]
         return {
             "claim": self.claim,
             "verdict": verdict,
@@ -419,11 +496,120 @@ class _ComputedFact:
             "provenance": provenance,
         }
 
+    def _test(self, data: _Data, inputs: _Node) -> dict[str, Any]:
+        test, given = _LIBRARY[self.function](data), self.input.find(inputs)
+        nothing = _NOTHING.get(self.function, []) if self.input.is_optional else []
+        outcome: dict[str, Any]
+        try:
+            outcome = {"output": _all_hold([it for it in given if it.value not in nothing], test)}
+        except Fault as fault:
+            outcome = {"error": str(fault)}
+        listed = _near_miss(data.pieces, given) if self.function.startswith("set.") else None
+        if listed is not None:
+            outcome.update(resembles=listed, output=None if "error" in outcome else False)
+        return outcome
+
+    def _total(self, data: _Data, inputs: _Node, before: str | None) -> dict[str, Any]:
+        if len(data.pieces) != 1:
+            raise data.names.fault(f"the function reads 1 of these, not {len(data.pieces)}")
+        limit, amount = _read_amount(data.pieces[0]), sum(map(_read_amount, self.input.find(inputs)))
+        for owner in self.per.find(inputs) if self.per else []:
+            _read_member(owner)
+        if before is None:
+            raise inputs.fault("no ledger keeps this total")
+        total = _units(before) + amount
+        whole, fraction = divmod(total, 10**_PLACES)
+        return {
+            "output": total <= limit,
+            "total": f"{whole}" + f".{fraction:0{_PLACES}}".rstrip("0").rstrip("."),
+        }
+
     def _piece(self, name: _Node) -> _Node:
         piece = self.data[name.string()]
         if piece is None:
             raise name.fault(f"unknown data {_json(name.value)}")
         return piece
+
+
+class _Input:
+    """A place among the facts. A step is a key, an index, or None for every item."""
+
+    def __init__(self, node: _Node, is_optional: bool) -> None:
+        self.written, self.is_optional = node.text(), is_optional
+        path = self.written if self.written.startswith("['") else f".{self.written}"
+        found = list(_STEP.finditer(path))
+        self.steps: list[str | int | None] = [self.written]
+        if "".join(it[0] for it in found) == path:
+            self.steps = [
+                it[2] or it[1] if it[3] is None else None if it[3] == "*" else int(it[3]) for it in found
+            ]
+        elif is_optional:
+            raise node.fault("expected a path, such as order.total, lines[0].sku or lines[*].price")
+
+    def find(self, facts: _Node) -> list[_Node]:
+        if len(self.steps) > 1 and facts.optional(self.written, lambda _: True):
+            raise facts.fault(f"{_json(self.written)} is a key here, and a path in the policy")
+        nodes = [facts]
+        for step in self.steps:
+            nodes = [found for node in nodes for found in self._take(node, step)]
+        return nodes
+
+    def digest(self, facts: _Node) -> str | None:
+        try:
+            values = [node.value for node in self.find(facts)]
+        except Fault:
+            return None
+        if None in self.steps:
+            return _digest(values)
+        return _digest(values[0]) if values else None
+
+    def _take(self, node: _Node, step: str | int | None) -> list[_Node]:
+        if isinstance(step, str):
+            members = {} if node.value is None else node.members()
+            alike = [
+                other for other in members if other != step and _bare_action(other) == _bare_action(step)
+            ]
+            if alike:
+                raise node.fault(f"the key {_json(min(alike))} differs only in form from {_json(step)}")
+            found, what = node.optional(step, lambda member: [member]) or [], f"key {_json(step)}"
+        else:
+            items = node.each(lambda item: item)
+            found, what = items if step is None else items[step : step + 1], f"item {step or 0}"
+        if not found and not self.is_optional:
+            raise node.fault(f"missing {what}")
+        return found
+
+
+def _read_per(node: _Node) -> _Input:
+    per = _Input(node, False)
+    if None in per.steps:
+        raise node.fault("this must name one value")
+    return per
+
+
+def _read_amount(node: _Node) -> int:
+    if not 0 <= node.number() <= 1e18:
+        raise node.fault("expected an amount from 0 to 1e18")
+    return _units(repr(node.value))
+
+
+def _units(decimal: str) -> int:
+    """Sums are exact. What is past the last place rounds up."""
+    return math.ceil(Fraction(decimal) * Fraction(10**_PLACES))
+
+
+def _all_hold(inputs: Iterable[_Node], test: _Test) -> bool:
+    """One that does not hold settles it, even if another cannot be read."""
+    faults = []
+    for given in inputs:
+        try:
+            if not test(given):
+                return False
+        except Fault as fault:
+            faults.append(fault)
+    if faults:
+        raise faults[0]
+    return True
 
 
 class _Data(NamedTuple):
@@ -450,19 +636,22 @@ def _membership(data: _Data, wanted: bool) -> _Test:
     return lambda given: (_read_member(given) in members) == wanted
 
 
-def _near_miss(lists: Sequence[_Node], given: _Node) -> dict[str, Any]:
+def _near_miss(lists: Sequence[_Node], inputs: Sequence[_Node]) -> Any:
     """Neither set function holds for a value that differs from a listed one only in form."""
 
-    def resembles(listed: Any) -> bool:
-        bare = [_bare(it) for it in (listed, given.value) if isinstance(it, str)]
+    def resembles(listed: Any, given: Any) -> bool:
+        bare = [_bare(it) for it in (listed, given) if isinstance(it, str)]
         if len(bare) == 2:
             return bare[0] == bare[1]
         numbers = [float(it) for it in bare if _DIGITS.fullmatch(it)]
-        return any(number in (listed, given.value) for number in numbers)
+        return any(number in (listed, given) for number in numbers)
 
     members = [member for piece in lists for member in piece.value]
-    near = [] if given.value in members else [member for member in members if resembles(member)]
-    return {"output": False, "resembles": near[0]} if near else {}
+    readable = [
+        it.value for it in inputs if type(it.value) in (str, int, float) and _MASK not in str(it.value)
+    ]
+    near = (it for given in readable if given not in members for it in members if resembles(it, given))
+    return next(near, None)
 
 
 def _read_member(node: _Node) -> str | float:
@@ -500,15 +689,122 @@ def _path_avoids(data: _Data) -> _Test:
 
 
 _LIBRARY: dict[str, Callable[[_Data], _Test]] = {
+    "email.domain_in": lambda data: _places(data, _read_host, _receives),
     "geo.all_points_inside": lambda data: _points_inside(data, True),
     "geo.no_point_inside": lambda data: _points_inside(data, False),
     "geo.path_avoids": _path_avoids,
     "num.at_least": lambda data: _between(data.numbers(1)[0], math.inf),
     "num.at_most": lambda data: _between(-math.inf, data.numbers(1)[0]),
     "num.between": lambda data: _between(*data.numbers(2)),
+    "path.inside": lambda data: _places(data, _read_path, _is_inside),
     "set.member_of": lambda data: _membership(data, True),
     "set.not_member_of": lambda data: _membership(data, False),
+    "url.host_in": lambda data: _places(data, _read_host, _serves),
 }
+# How a tool's caller says that there is none.
+_NOTHING: dict[str, list[Any]] = {"email.domain_in": [[], ""], "path.inside": [[]], "url.host_in": [[]]}
+
+
+# Where a path, a URL or an address leads, by its text alone. What is not plainly on a list is not on it.
+
+
+def _places(data: _Data, read: Callable[[_Node], _T], is_on: Callable[[list[_T], _Node], bool]) -> _Test:
+    listed = [read(item) for piece in data.pieces for item in piece.one_or_more()]
+
+    def holds(given: _Node) -> bool:
+        if given.value == []:
+            raise given.fault("missing item 0")
+        return _all_hold(given.one_or_more(), lambda place: is_on(listed, place))
+
+    return holds
+
+
+class _Path(NamedTuple):
+    is_absolute: bool
+    names: list[str]
+
+
+def _read_path(node: _Node) -> _Path:
+    path = node.string()
+    if _MASK in path:
+        raise node.fault("the value was masked")
+    is_absolute = path.startswith("/")
+    names: list[str] = []
+    for name in path.split("/"):
+        if name == ".." and names and names[-1] != "..":
+            names.pop()
+        elif name not in ("", ".") and not (name == ".." and is_absolute):
+            names.append(name)
+    is_home = not is_absolute and names and _bare(names[0]).startswith("~")
+    if is_home or not _is_plain_path(path):
+        raise node.fault("programs read this path in different ways")
+    return _Path(is_absolute, names)
+
+
+def _is_plain_path(path: str) -> bool:
+    names = [_bare(name) for name in path.split("/") if name not in ("", ".", "..")]
+    return not (
+        not path
+        or re.search(r"""^[~"']|:""", _bare(path.split("/")[0]))
+        or re.search(r"\A\s|\s\Z|[\x00-\x1f\x7f]", path)
+        or any(re.search(r"\A\.?\Z|\A\.\.|[/\\$]|%(2e|2f|5c|25)", name) for name in names)
+    )
+
+
+def _is_inside(folders: list[_Path], node: _Node) -> bool:
+    is_absolute, names = _read_path(node)
+    alike = [folder.names for folder in folders if folder.is_absolute == is_absolute]
+    if not is_absolute and folders and not alike:
+        raise node.fault("the path is relative, and no listed folder is")
+    return any(names[: len(it)] == it and ".." not in names[len(it) :] for it in alike)
+
+
+def _read_host(node: _Node) -> str:
+    """A leading dot stands for every host under it."""
+    is_wild = node.string().startswith("*.")
+    host = _plain_host(node.string()[2:] if is_wild else node.string())
+    if host is None:
+        raise node.fault("expected a host in ASCII, such as example.com or *.example.com")
+    return f".{host}" if is_wild else host
+
+
+def _plain_host(host: str) -> str | None:
+    plain = re.fullmatch(r"([\w-]+(?:\.[\w-]+)*)\.?", host, re.ASCII)
+    return plain[1].lower() if plain else None
+
+
+def _is_listed(hosts: list[str], given: str) -> bool:
+    host = _plain_host(given)
+    return host is not None and any(host == it or (it[0] == "." and host.endswith(it)) for it in hosts)
+
+
+def _serves(hosts: list[str], node: _Node) -> bool:
+    url = re.fullmatch(r"https?://([^/?#:]*)(:[0-9]*)?([/?#][^ ]*)?", node.string(), re.ASCII | re.IGNORECASE)
+    return url is not None and not _BREAK.search(url[0]) and _is_listed(hosts, url[1])
+
+
+def _receives(hosts: list[str], node: _Node) -> bool:
+    text = node.string().replace("[masked:email]@", "someone@")
+    if _MASK in text:
+        raise node.fault("the value was masked")
+
+    def is_listed(mailbox: str) -> bool:
+        named = re.fullmatch(r"([^<]*)<(.*)>", mailbox)
+        name, address = named.groups() if named else ("", mailbox)
+        local, _, host = address.partition("@")
+        is_plain = (
+            local != "" and " " not in local and re.fullmatch(r"[\w.+'=\x80-\U0010ffff-]*", _bare(local))
+        )
+        return bool(is_plain) and not re.search(r"[@<>:=\\]", _bare(name)) and _is_listed(hosts, host)
+
+    mailboxes, is_quoted = [""], False
+    for piece in re.split('([",;])', text.rstrip(",; ")):
+        is_quoted ^= piece == '"'
+        if piece in (",", ";") and not is_quoted:
+            mailboxes.append("")
+        else:
+            mailboxes[-1] += piece
+    return not is_quoted and not _BREAK.search(text) and all(is_listed(it.strip(" ")) for it in mailboxes)
 
 
 # Geometry in exact fractions, on a map whose east edge joins its west.
@@ -664,6 +960,9 @@ class _Node:
             raise self.expected("an array")
         return [read(_Node(item, f"{self.path}[{index}]")) for index, item in enumerate(self.value)]
 
+    def one_or_more(self) -> list[_Node]:
+        return self.each(lambda item: item) if isinstance(self.value, list) else [self]
+
     def some(self, read: Callable[[_Node], _T]) -> list[_T]:
         items = self.each(read)
         if not items:
@@ -692,6 +991,25 @@ class _Node:
         if type(self.value) is not int or not 0 <= self.value <= _MAX_SAFE_INTEGER:
             raise self.expected("a whole number of 0 or more")
         return self.value
+
+    def up_to(self, most: int) -> int:
+        if type(self.value) is not int or not 1 <= self.value <= most:
+            raise self.expected(f"a whole number from 1 to {most}")
+        return self.value
+
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool):
+            raise self.expected("true or false")
+        return self.value
+
+    def duration(self) -> int:
+        parts = re.fullmatch("0*([0-9]{1,9})(s|min|h|d)", self.value) if isinstance(self.value, str) else None
+        seconds = int(parts[1]) * _SECONDS[parts[2]] if parts else 0
+        if not 1 <= seconds <= 366 * _SECONDS["d"]:
+            raise self.fault(
+                'expected a length of time up to 366 days, such as "45s", "15min", "24h" or "30d"'
+            )
+        return seconds
 
     def string(self) -> str:
         if not isinstance(self.value, str):

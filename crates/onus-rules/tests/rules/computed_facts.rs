@@ -14,7 +14,7 @@ fn computed(function: &str, pieces: &Value, input: Value) -> ClaimResult {
     policy.decide(Vec::new().into(), &Names::default(), &proposal).computed_facts.remove(0)
 }
 
-fn check(function: &str, data: Value, holds: Value, fails: Value, malformed: Value) {
+pub(crate) fn check(function: &str, data: Value, holds: Value, fails: Value, malformed: Value) {
     for (inputs, output) in [(holds, Some(true)), (fails, Some(false)), (malformed, None)] {
         for input in inputs.as_array().unwrap() {
             let provenance = computed(function, &data, input.clone()).provenance.unwrap();

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::thread;
 
 use onus_claims::{Checked, DemotionReason, Finding, Skipped};
-use onus_rules::{Names, Policy, Proposal, SEMANTICS_VERSION};
+use onus_rules::{Names, Policy, Proposal, SEMANTICS_VERSION, Totals};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -15,11 +15,12 @@ import json, sys
 from domain_policy import *
 
 for line in sys.stdin.buffer:
-    policy, claims, action, actor, facts, names, skipped = json.loads(line)
+    policy, claims, action, actor, facts, names, skipped, totals = json.loads(line)
     try:
-        decision = decide(policy, claims, action, actor, facts, names, skipped)
-        assert decision["computed_facts"] == recompute_computed_facts(policy, action, facts)
-        print(json.dumps({"version": SEMANTICS_VERSION, "hash": policy_hash(policy), "decided": decision}))
+        decision = decide(policy, claims, action, actor, facts, names, skipped, totals)
+        assert decision["computed_facts"] == recompute_computed_facts(policy, action, facts, totals)
+        call = decide_call(policy, action, actor, facts, totals, None if claims else "cut short")
+        print(json.dumps({"version": SEMANTICS_VERSION, "hash": policy_hash(policy), "decided": decision, "call": call}))
     except Fault as fault:
         print(json.dumps({"refused": fault.path}))
 "#;
@@ -30,6 +31,48 @@ const NAMES: &[&str] = &["Ferry", "OBAN", " Isle\u{a0}of\tMull", "ΟΔΟΣ", "bo
 const ACTIONS: &[&str] = &["sail", "sail", "moor", "s\"a\\i\u{301}l\u{7f}\u{1}\u{200b}"];
 const ACTORS: &[&str] = &["master", "Master", "[masked:email]", "o'\u{ad}\n"];
 const INPUTS: &[&str] = &["x", "ship's \u{200b}\"y\""];
+const PATHS: &[&str] = &[
+    "o.x", "o.x", "l[*].x", "l[*].x", "l[1].x", "l[*]", "['o.x']", "o['x']", "o.y", "o..x", "l[+1]", "x[*]",
+];
+const DURATIONS: &[&str] = &["45s", "15min", "024h", "366d"];
+/// Texts are made of a plain one with one of these put in somewhere.
+const ODD: &[&str] = &[
+    "..",
+    "/../",
+    "/",
+    ".",
+    "~",
+    " ",
+    "\u{a0}",
+    "\u{200b}",
+    "\u{85}",
+    "\u{1c}",
+    "\n",
+    "\\",
+    "$",
+    "%2E",
+    ":",
+    ":80",
+    "@",
+    "#",
+    "?",
+    ",",
+    ";",
+    "\"",
+    "'",
+    "<",
+    ">",
+    "=",
+    "(",
+    "．．",
+    "／",
+    "＠",
+    "é",
+    "K",
+    "ſ",
+    "[masked:email]",
+    "[masked:secret]",
+];
 
 #[test]
 #[ignore = "needs Python"]
@@ -50,7 +93,21 @@ fn assert_varied(answers: &str) {
     let rules = ["closed_world", "demotion_reasons", "verdicts", "entities", "forbidden_pair"];
     let rules =
         rules.iter().chain(&["require_asserted", "text_contains"]).map(|kind| format!("{kind}\", \"action"));
-    let others = ["refused", "\"result\"", "\"review\"", "\"refusal\"", "too few", "unknown data"];
+    let others = [
+        "refused",
+        "\"result\"",
+        "\"review\"",
+        "\"refusal\"",
+        "too few",
+        "unknown data",
+        "never allowed",
+        "always needs",
+        "missing item",
+        "is a key here",
+        "differs only in form from \\\"x",
+        "no ledger",
+        "different ways",
+    ];
     for wanted in rules.chain(others.map(String::from)) {
         assert!(answers.matches(&wanted).count() >= 10, "{wanted}");
     }
@@ -64,16 +121,30 @@ fn assert_varied(answers: &str) {
 }
 
 fn decide(case: &str) -> Value {
-    type Case = (Value, Vec<Finding>, String, Option<String>, Option<Value>, Names, Option<Vec<Skipped>>);
-    let (document, claims, action, actor, facts, names, skipped) =
+    type Case =
+        (Value, Vec<Finding>, String, Option<String>, Option<Value>, Names, Option<Vec<Skipped>>, Totals);
+    let (document, claims, action, actor, facts, names, skipped, totals) =
         Case::deserialize(onus_json::parse(case).unwrap()).unwrap();
-    let proposal =
-        Proposal { totals: None, action: &action, actor: actor.as_deref(), facts_input: facts.as_ref() };
+    let proposal = Proposal {
+        totals: Some(&totals),
+        action: &action,
+        actor: actor.as_deref(),
+        facts_input: facts.as_ref(),
+    };
+    let is_cut_short = claims.is_empty();
+    let call = |policy: &Policy| {
+        let mut decision = policy.decide_call(&proposal);
+        if is_cut_short {
+            decision.deny("cut short");
+        }
+        decision
+    };
     match Policy::read(&document) {
         Ok(policy) => json!({
             "version": SEMANTICS_VERSION,
             "hash": policy.hash(),
             "decided": policy.decide(Checked { claims, skipped }, &names, &proposal),
+            "call": call(&policy),
         }),
         Err(fault) => json!({"refused": fault.path.to_string()}),
     }
@@ -101,14 +172,18 @@ fn demotion_reasons() -> Vec<String> {
 }
 
 const FUNCTIONS: &[&str] = &[
+    "email.domain_in",
     "geo.all_points_inside",
     "geo.no_point_inside",
     "geo.path_avoids",
     "num.at_least",
     "num.at_most",
     "num.between",
+    "path.inside",
     "set.member_of",
     "set.not_member_of",
+    "total.at_most",
+    "url.host_in",
 ];
 
 /// Draws from small pools, so that names, numbers and points often coincide.
@@ -119,6 +194,15 @@ impl Dice {
         let function = self.pick(FUNCTIONS);
         let mut policy = self.policy(function);
         let mut facts: Value = INPUTS.iter().map(|&name| (name, self.input(function))).collect();
+        facts["o"] = json!({"x": self.input(function)});
+        facts["l"] = self.list(0, 3, |dice| json!({"x": dice.input(function)}));
+        facts["who"] = self.member();
+        if self.below(8) == 0 {
+            facts[self.pick(&["X", "_x", "o.x"])] = self.input(function);
+        }
+        let totals: Value = (0..self.below(8))
+            .map(|n| (format!("fact {n}"), self.pick(&["0", "0.1", "0.9", "10.000000001"])))
+            .collect();
         match self.below(8) {
             0 | 1 => self.damage(&mut policy),
             2 => self.damage(&mut policy["data"]),
@@ -136,7 +220,8 @@ impl Dice {
             self.maybe(ACTORS),
             facts,
             names,
-            skipped
+            skipped,
+            totals
         ])
     }
 
@@ -157,6 +242,20 @@ impl Dice {
             "authority": {"default": self.maybe(&dispositions), "actions": actions},
             "data": {"A": self.data(function), "B": self.data(function), "RANGE": [self.number(), self.number()]},
             "computed_facts": facts,
+            "reviews": self.terms().map(|mut terms| {
+                terms["answers"] = json!(self.maybe(&[true, false]));
+                terms
+            }),
+        })
+    }
+
+    fn terms(&mut self) -> Option<Value> {
+        (self.below(4) == 0).then(|| {
+            json!({
+                "approvals": self.maybe(&[1, 1, 2]),
+                "expires_after": self.maybe(DURATIONS),
+                "reviewers": (self.below(2) == 0).then(|| self.some(1, ACTORS)),
+            })
         })
     }
 
@@ -188,6 +287,8 @@ impl Dice {
             "actors": (self.below(2) == 0).then(|| self.some(0, ACTORS)),
             "min_allowed_claims": self.maybe(&[0.0, 1.0, 2.0]),
             "otherwise": self.maybe(&["review", "Deny"]),
+            "always": (self.below(3) == 0).then(|| self.pick(&["Review", "deny"])),
+            "review": self.terms(),
             "reason": self.maybe(&["", "because"]),
         })
     }
@@ -199,14 +300,23 @@ impl Dice {
             3..7 => json!(["B", "A"]),
             _ => json!(["A"]),
         };
-        json!({
+        let inputs = self.pick(&[INPUTS, PATHS]);
+        let mut fact = json!({
             "id": format!("fact {n}"),
+            "optional": self.maybe(&[true, false]),
+            "otherwise": self.maybe(&["review", "DENY"]),
             "function": function,
-            "input": self.pick(INPUTS),
+            "input": self.pick(inputs),
             "data": data,
             "claim": self.maybe(&["", "the ferry is near Oban"]),
             "actions": (self.below(3) == 0).then(|| self.some(1, ACTIONS)),
-        })
+        });
+        if function == "total.at_most" {
+            fact["window"] = json!(self.pick(DURATIONS));
+            fact["per"] = json!(self.maybe(&["who", "who", "who", "o.x", "o", "l[*].x"]));
+            fact["per_actor"] = json!(self.maybe(&[true, false]));
+        }
+        fact
     }
 
     fn finding(&mut self) -> Value {
@@ -230,7 +340,9 @@ impl Dice {
     fn data(&mut self, function: &str) -> Value {
         match function.split_once('.').unwrap().0 {
             "geo" => self.list(3, 6, Self::point),
-            "num" => json!(self.number()),
+            "num" | "total" => json!(self.number()),
+            "path" => self.texts(&["/srv/data", "/srv/data/", "/srv", ".", "docs", ".."], 12),
+            "url" | "email" => self.texts(&["example.com", "*.Example.com", "example.com."], 12),
             _ => self.list(0, 5, Self::member),
         }
     }
@@ -238,9 +350,37 @@ impl Dice {
     fn input(&mut self, function: &str) -> Value {
         match function.split_once('.').unwrap().0 {
             "geo" => self.list(1, 3, Self::point),
-            "num" => json!(self.number()),
+            "num" | "total" => json!(self.number()),
+            "path" => {
+                self.texts(&["/srv/data/a", "/srv/data2", "/../srv/x/../data", "docs/a", "../../a", ""], 2)
+            }
+            "url" => {
+                self.texts(&["https://example.com", "HTTP://a.example.com:8/b?c", "https://aexample.com/"], 2)
+            }
+            "email" => self.texts(
+                &[
+                    "a@example.com",
+                    "\"B, c\" <[masked:email]@EXAMPLE.com>; d@example.com",
+                    "a@b.example.com,",
+                    "",
+                ],
+                2,
+            ),
             _ => self.member(),
         }
+    }
+
+    /// One text or a list, where one in `odds` is odd.
+    fn texts(&mut self, plain: &[&str], odds: usize) -> Value {
+        let text = |dice: &mut Self| {
+            let mut text = dice.pick(plain).to_owned();
+            if dice.below(odds) == 0 {
+                let anywhere = dice.below(text.len() + 1);
+                text.insert_str(dice.pick(&[0, anywhere, anywhere, text.len()]), dice.pick(ODD));
+            }
+            json!(text)
+        };
+        if self.below(3) == 0 { self.list(0, 3, text) } else { text(self) }
     }
 
     /// On a grid of tenths, where points that look collinear are so only sometimes.
