@@ -139,7 +139,7 @@ impl Instance {
     }
 
     /// The number of the policy that is now in `folder`: the last one seen there, or else the next.
-    fn version_in_folder(&self, folder: &Path, hash: Digest) -> Result<u32, LedgerError> {
+    pub(crate) fn version_in_folder(&self, folder: &Path, hash: Digest) -> Result<u32, LedgerError> {
         const LAST_SEEN: Shelf<(u32, Digest)> = Shelf::new("folder policies");
 
         let key = folder.to_string_lossy().into_owned();

@@ -13,6 +13,7 @@ mod in_memory;
 mod instance;
 mod objects;
 mod pace;
+mod policy_alone;
 mod provider;
 mod recovery;
 mod register;

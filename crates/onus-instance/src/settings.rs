@@ -14,6 +14,7 @@ use onus_files::{Document, FileFault, Visibility, read_text, write_durably};
 use onus_json::{Fault, Node, deserialize};
 use onus_ledger::{CheckpointRule, DatabaseUrl, Period, Retention};
 use onus_masking::Masker;
+use serde_json::Value;
 
 use crate::{InstanceError, Routes, error::invalid};
 
@@ -40,6 +41,8 @@ pub struct Settings {
     pub package_key: Option<PathBuf>,
     /// The reader for sources that come with a request and no domain: a model, its folder, or `none`.
     pub default_reader: String,
+    /// The environment variables that the file names, each of which holds a secret.
+    pub secret_variables: Vec<String>,
 }
 
 impl Settings {
@@ -101,6 +104,7 @@ impl Settings {
                 || onus_reader::DEFAULT_MODEL.to_owned(),
                 |name| name.to_string_lossy().into_owned(),
             ),
+            secret_variables: secret_variables(root.value()),
             masker,
         })
     }
@@ -116,6 +120,19 @@ fn read_ledger(table: &Node<'_>) -> Result<CheckpointRule, Fault> {
         interval: count("checkpoint_seconds")?
             .map_or(usual.interval, |seconds| Duration::from_secs(seconds.get())),
     })
+}
+
+/// Every key that names a variable ends in `_env`.
+fn secret_variables(settings: &Value) -> Vec<String> {
+    let of_member = |(key, value): (&String, &Value)| match value {
+        Value::String(name) if key.ends_with("_env") => vec![name.clone()],
+        _ => secret_variables(value),
+    };
+    match settings {
+        Value::Array(items) => items.iter().flat_map(secret_variables).collect(),
+        Value::Object(table) => table.iter().flat_map(of_member).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {

@@ -16,6 +16,7 @@ mod export;
 mod grant;
 mod lines;
 mod location;
+mod mcp;
 mod output;
 mod policy;
 mod policy_eval;
@@ -74,6 +75,7 @@ enum Command {
     Backtest(backtest::Command),
     Serve(serve::Serve),
     Run(serve::Run),
+    Mcp(mcp::Mcp),
     /// Manage the server's tokens
     #[command(subcommand, after_help = "Example:\n  onus token create --name checkout --role caller")]
     Token(token::Command),
@@ -122,6 +124,7 @@ impl Command {
             Self::Backtest(command) => command.run(location),
             Self::Serve(command) => command.run(location),
             Self::Run(command) => command.run(),
+            Self::Mcp(command) => Ok(command.run(location)),
             Self::Token(command) => command.run(location),
             Self::Init(command) => command.run(location),
             Self::Log(command) => command.run(location),

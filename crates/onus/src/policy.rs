@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{ArgGroup, Args, Subcommand};
 use onus_domain::read_policy;
 use onus_files::{Document, read_text};
 use onus_instance::Settings;
+use onus_mcp::{Draft, list_tools};
 use serde_json::json;
+use tokio::runtime::Builder;
 
 use crate::{
     location::Location,
-    output::{Reply, warn},
+    mcp::Upstream,
+    output::{Reply, note, warn},
     policy_eval,
 };
 
@@ -26,14 +29,55 @@ pub(crate) enum Command {
     /// Admit and evaluate Σ_pol terms, as JSON lines in and out, with no instance
     #[command(after_help = "Example:\n  echo '{\"term\": [\"not\", [\"top\"]]}' | onus policy eval")]
     Eval,
+    FromTools(FromTools),
+}
+
+/// Draft a policy from a list of tools, and print it
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  onus policy from-tools -- mcp-server-git > git/policy.json\n  \
+                        onus policy from-tools tools.json")]
+#[command(override_usage = "onus policy from-tools [OPTIONS] <FILE|-- COMMAND...|--url <URL>>")]
+#[command(group = ArgGroup::new("tools").required(true).args(["file", "command", "url"]))]
+pub(crate) struct FromTools {
+    /// An MCP tools/list result, or an OpenAI or Anthropic array of tools; - reads standard input
+    #[arg(conflicts_with_all = ["bearer_env", "header_env", "share_env"])]
+    file: Option<PathBuf>,
+    /// Ask for a review even of the tools that the server calls read-only
+    #[arg(long)]
+    ignore_hints: bool,
+    #[command(flatten)]
+    upstream: Upstream,
 }
 
 impl Command {
     pub(crate) fn run(self, location: &Location) -> Result<Reply> {
-        let Self::Check { file } = self else { return policy_eval::run() };
+        let file = match self {
+            Self::Check { file } => file,
+            Self::Eval => return policy_eval::run(),
+            Self::FromTools(command) => return command.run(&location.settings()?),
+        };
         let text = read_text(&file, Document::MAX_BYTES)?;
         let check = if is_domain_policy(&text) { check_domain_policy } else { check_term };
         check(&file, text, &location.settings()?)
+    }
+}
+
+impl FromTools {
+    fn run(self, settings: &Settings) -> Result<Reply> {
+        let list = match &self.file {
+            // A schema's bounds are often numbers that a policy could not hold.
+            Some(file) => Document::term(file, read_text(file, Document::MAX_BYTES)?)?,
+            None => {
+                let listing = list_tools(self.upstream.server(settings)?);
+                let tools = Builder::new_current_thread().enable_all().build()?.block_on(listing)?;
+                Document::term(Path::new("the server's tools"), format!("{tools:#}"))?
+            }
+        };
+        let Draft { policy, notes } = list.read(|list| Draft::of(list, !self.ignore_hints))?;
+        let text = format!("{policy:#}");
+        read_policy(&Document::json(Path::new("the draft"), text.clone())?, &settings.masker)?;
+        notes.iter().for_each(note);
+        Reply::new(&policy, text)
     }
 }
 
