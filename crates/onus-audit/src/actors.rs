@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use onus_json::Digest;
-use onus_records::{ActorStanding, Binding, Principal, Question, Reach};
+use onus_records::{ActorStanding, Binding, Principal, ProposedAction, Reach};
 use serde_json::json;
 
 use crate::{
@@ -32,8 +32,14 @@ impl Bindings {
     }
 
     /// A caller with no token is the command line, which vouches.
-    pub(crate) fn check(&self, seq: u64, caller: Principal, question: &Question) -> Result<(), Failure> {
-        let Some(actor) = question.proposal.as_ref().and_then(|it| it.actor.as_deref()) else {
+    pub(crate) fn check(
+        &self,
+        seq: u64,
+        caller: Principal,
+        proposal: Option<&ProposedAction>,
+        standing: Option<ActorStanding>,
+    ) -> Result<(), Failure> {
+        let Some(actor) = proposal.and_then(|it| it.actor.as_deref()) else {
             return Ok(());
         };
         let made = self.tokens.get(&caller.0).filter(|(at, _)| *at < seq);
@@ -42,18 +48,13 @@ impl Bindings {
                 return Err(diverged(&path("request.actor"), Some(&json!(actor)), Some(&json!(actors))));
             }
             Some((_, Reach::Only(_))) => ActorStanding::Bound,
-            None if question.actor_standing == Some(ActorStanding::Bound)
+            None if standing == Some(ActorStanding::Bound)
                 && self.first_purged.is_some_and(|at| at < seq) =>
             {
                 return Err(Obstacle::Purged.because("the record that bound its actor to its token is gone"));
             }
             _ => ActorStanding::Vouched,
         };
-        compare(
-            &path("request.actor_standing"),
-            &json!(question.actor_standing.unwrap_or_default()),
-            &json!(due),
-            &[],
-        )
+        compare(&path("request.actor_standing"), &json!(standing.unwrap_or_default()), &json!(due), &[])
     }
 }

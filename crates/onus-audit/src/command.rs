@@ -36,6 +36,9 @@ pub struct Audit {
     /// The reader models that decisions used, by folder, or by name once `onus reader fetch` has them
     #[arg(long, num_args = 1.., value_name = "MODEL")]
     reader: Vec<String>,
+    /// Reviewers' public keys that you got from the reviewers; an opinion signed by any other key fails
+    #[arg(long, num_args = 1.., value_name = "PEM|DIR")]
+    reviewers: Vec<PathBuf>,
     /// Also write the report as one page to file and print, whether the audit passes or not
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -46,7 +49,8 @@ impl Audit {
     pub fn run(self) -> Result<AuditReport, AuditError> {
         let Self { instance_id, allow, expect, reader: readers, .. } = self;
         let (keys, anchors) = (Keys::load(&self.keys)?, Anchors::load(&self.anchor)?);
-        let options = AuditOptions { keys, instance_id, anchors, allow, expect, readers };
+        let reviewers = (!self.reviewers.is_empty()).then(|| Keys::load(&self.reviewers)).transpose()?;
+        let options = AuditOptions { keys, instance_id, anchors, allow, expect, readers, reviewers };
         // Made first, so that a long audit does not end in a bad path, and no earlier result outlives an error.
         let page = self.html.map(|path| File::create(&path).map_err(FileFault::of(&path)).map(|_| path));
         let page = page.transpose()?;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use onus_json::Fault;
+use onus_records::Objection;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -20,6 +21,60 @@ pub enum Failure {
     /// It could not be made again, for this reason and exactly this cause.
     #[error("{1}")]
     Blocked(Obstacle, String),
+    /// It is a step that an action or its review may not take.
+    #[error("{1}")]
+    Violated(Breach, String),
+}
+
+/// Which rule on actions a record breaks. No auditor can excuse one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Breach {
+    /// Its signature is not over this verdict and this opinion.
+    Forged,
+    /// Its key was no reviewer's at the time.
+    Unenrolled,
+    /// Its key is not one that the auditor pinned.
+    Unpinned,
+    /// The policy does not let this reviewer settle it.
+    Unlisted,
+    /// The reviewer asked for the action.
+    OwnRequest,
+    /// One approval, or one reviewer, was counted twice.
+    Reused,
+    /// It came after the review's time, or ended the review before it.
+    Untimely,
+    /// It follows no verdict or approval that permits it.
+    Unapproved,
+}
+
+impl Breach {
+    pub(crate) fn because(self, detail: impl fmt::Display) -> Failure {
+        Failure::Violated(self, detail.to_string())
+    }
+}
+
+impl fmt::Display for Breach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<Objection> for Failure {
+    fn from(objection: Objection) -> Self {
+        let breach = match objection {
+            Objection::BadSignature | Objection::NoClaim(_) => Breach::Forged,
+            Objection::UnknownKey => Breach::Unenrolled,
+            Objection::NotListed(_) => Breach::Unlisted,
+            Objection::OwnRequest(_) => Breach::OwnRequest,
+            Objection::Settled(_) | Objection::Repeated(_) | Objection::Used(_) | Objection::OtherCaller => {
+                Breach::Reused
+            }
+            Objection::Late(_) | Objection::Early(_) | Objection::Lapsed(_) => Breach::Untimely,
+            Objection::NotApproved(_) => Breach::Unapproved,
+        };
+        breach.because(objection)
+    }
 }
 
 /// Why a decision could not be made again.

@@ -86,8 +86,15 @@ impl Inputs {
 
     /// The policy and the substrate that the verdict at `seq` read.
     pub fn grounds(&self, seq: u64, read: &ClaimsInputs) -> Result<(&Policy, &Substrate), Failure> {
-        let policy = get(&self.policies, seq, InputKind::Policy, read.policy)?;
-        Ok((policy, get(&self.substrates, seq, InputKind::Substrate, read.substrate)?))
+        Ok((
+            self.policy(seq, read.policy)?,
+            get(&self.substrates, seq, InputKind::Substrate, read.substrate)?,
+        ))
+    }
+
+    /// The policy alone.
+    pub fn policy(&self, seq: u64, digest: Digest) -> Result<&Policy, Failure> {
+        get(&self.policies, seq, InputKind::Policy, digest)
     }
 
     /// The catalog that it read.

@@ -3,6 +3,7 @@
 //! Nothing in the bundle is trusted, and nothing in it is run. Keys, the instance id, anchors and reader weights come
 //! from the auditor. Start at [`audit`]. This crate links no database, server or network code.
 
+mod actions;
 mod actors;
 mod bundle;
 mod calls;
@@ -15,10 +16,13 @@ mod page;
 mod pass;
 mod replay;
 mod report;
+mod totals;
 
 pub use bundle::Bundle;
 pub use command::Audit;
-pub use failure::{Failure, Obstacle};
+pub use failure::{Breach, Failure, Obstacle};
 pub use inputs::{Inputs, STATES_KEPT};
 pub use pass::{AuditError, AuditOptions, audit};
-pub use report::{Allowance, AuditReport, Divergence, InputUse, NotReplayed};
+pub use report::{
+    ActionCounts, Allowance, AuditReport, Divergence, InputUse, NotReplayed, ReviewerUse, Violation,
+};

@@ -52,6 +52,7 @@ impl Display for Page<'_> {
         self.scope(f)?;
         self.limits(f)?;
         self.inputs(f)?;
+        self.reviewers(f)?;
         f.write_str("</main>\n</html>\n")
     }
 }
@@ -99,6 +100,7 @@ impl Page<'_> {
                     ),
                 ),
                 ("Gateway calls", format!("{calls} followed their FailPlan, {open} have no outcome")),
+                ("Actions", self.report.actions.to_string()),
             ],
         )
     }
@@ -166,6 +168,13 @@ impl Page<'_> {
         });
         table(f, "Decisions that diverged", columns, diverged.len(), rows)?;
 
+        let AuditReport { violations, actions, .. } = self.report;
+        let rows = violations.iter().map(|it| [it.seq.to_string(), it.breach.to_string(), it.detail.clone()]);
+        let columns = [Short("Record"), Short("Breach"), Long("Detail")];
+        table(f, "Records that break a rule on actions", columns, violations.len(), rows)?;
+        let rows = actions.without_result.iter().map(|seq| [seq.to_string()]);
+        table(f, "Tool calls with no result", [Short("Record")], actions.without_result.len(), rows)?;
+
         // A long purge would otherwise crowd out the one reason that was not excused.
         let mut reasons = BTreeMap::new();
         for skipped in not_replayed {
@@ -183,6 +192,18 @@ impl Page<'_> {
 
         let rows = calls_without_outcome.iter().map(|seq| [seq.to_string()]);
         table(f, "Gateway calls with no outcome", [Short("Record")], calls_without_outcome.len(), rows)
+    }
+
+    fn reviewers(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        use Column::{Literal, Long, Short};
+
+        let rows = self.report.reviewers.iter().map(|it| {
+            let [enrolled, opinions] = [it.enrolled_seq, it.opinions].map(|number| number.to_string());
+            [it.name.clone(), it.public_key.to_string(), it.standing().to_owned(), enrolled, opinions]
+        });
+        let columns =
+            [Long("Name"), Literal("Key"), Short("By the auditor"), Short("Enrolled in"), Short("Opinions")];
+        table(f, "Reviewers", columns, self.report.reviewers.len(), rows)
     }
 
     fn inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -7,14 +7,21 @@ use std::{
     path::Path,
 };
 
+use jiff::Timestamp;
 use onus_files::{FileFault, Progress};
 use onus_json::Digest;
 use onus_reader::{Model, ModelError, ModelFiles};
-use onus_records::{InputKind, RecordType};
+use onus_records::{Executed, InputKind, Link, RecordType, Seq};
 use onus_verify::{Anchors, Keys, Record};
 use rayon::prelude::*;
 
-use crate::{Allowance, AuditReport, Bundle, InputUse, calls::Calls, material::Material, replay::Replay};
+use crate::{
+    Allowance, AuditReport, Bundle, Failure, InputUse,
+    actions::{Actions, Dated},
+    calls::Calls,
+    material::Material,
+    replay::Replay,
+};
 
 /// Decisions are replayed on every core, this many at a time or this much of their text.
 const BATCH_RECORDS: usize = 512;
@@ -35,6 +42,8 @@ pub struct AuditOptions {
     pub expect: Vec<Digest>,
     /// Reader models, by folder or by a name in the cache. Each serves the records that name its digests.
     pub readers: Vec<String>,
+    /// If there are any, the only keys that a reviewer may have signed with.
+    pub reviewers: Option<Keys>,
 }
 
 /// Why an audit could not be made at all.
@@ -68,6 +77,7 @@ pub fn audit(
         waiting: Vec::new(),
         outcomes: Vec::new(),
         calls: Calls::default(),
+        actions: Actions::new(options.reviewers.as_ref()),
         failed: BTreeSet::new(),
         waiting_bytes: 0,
         inputs: BTreeMap::new(),
@@ -88,17 +98,19 @@ pub fn audit(
     let mut report = pass.report;
     report.chain = chain.map_err(FileFault::of(&path))?;
     report.calls_without_outcome = pass.calls.unanswered();
+    (report.actions, report.reviewers) = pass.actions.conclusion();
     report.inputs = pass.inputs.into_values().collect();
     Ok(report.concluded(&options.allow, &options.expect))
 }
 
 struct Pass<'a> {
     material: Material<'a>,
-    /// Verdicts to replay, with their payloads.
-    waiting: Vec<(u64, Option<String>)>,
-    /// Outcomes to check after them.
+    /// Verdicts to replay, among the records that must be taken in order with them.
+    waiting: Vec<(RecordType, Dated, Option<String>)>,
+    /// Gateway calls' outcomes, to check after them.
     outcomes: Vec<(u64, Option<String>)>,
     calls: Calls,
+    actions: Actions<'a>,
     /// The verdicts that the report already lists.
     failed: BTreeSet<u64>,
     waiting_bytes: usize,
@@ -108,16 +120,33 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn visit(&mut self, record: &Record<'_>) {
-        let kept = || (record.seq, record.payload.map(str::to_owned));
-        match (RecordType::named(record.kind), record.payload) {
-            (Some(RecordType::PolicyLoaded | RecordType::Proposal), payload) => {
-                self.material.inputs.load(record.seq, record.kind, payload)
+        use RecordType::{
+            AdminAction, ApprovalDecided, ApprovalExpired, ApprovalRequested, ExecutionResult, Verdict,
+        };
+
+        let Some(kind) = RecordType::named(record.kind) else { return };
+        let is_of_action = || record.payload.is_some_and(|it| serde_json::from_str::<Executed>(it).is_ok());
+        let kept = || record.payload.map(str::to_owned);
+        match kind {
+            RecordType::PolicyLoaded | RecordType::Proposal => {
+                self.material.inputs.load(record.seq, record.kind, record.payload);
             }
-            (Some(RecordType::AdminAction), payload) => {
-                return self.material.bindings.load(record.seq, payload);
+            ExecutionResult if !is_of_action() => self.outcomes.push((record.seq, kept())),
+            AdminAction
+            | Verdict
+            | ApprovalRequested
+            | ApprovalDecided
+            | ApprovalExpired
+            | RecordType::Executed
+            | ExecutionResult => {
+                if kind == AdminAction {
+                    self.material.bindings.load(record.seq, record.payload);
+                }
+                // No time lets nothing be done in time.
+                let at = record.ts.parse().unwrap_or(Timestamp::MAX);
+                let link = Link { seq: Seq(record.seq), hash: Digest::from(record.hash.to_bytes()) };
+                self.waiting.push((kind, Dated { link, at }, kept()));
             }
-            (Some(RecordType::Verdict), _) => self.waiting.push(kept()),
-            (Some(RecordType::ExecutionResult), _) => self.outcomes.push(kept()),
             _ => return,
         }
         self.waiting_bytes += record.payload.map_or(0, str::len);
@@ -129,17 +158,35 @@ impl Pass<'_> {
     fn replay_waiting(&mut self) {
         self.waiting_bytes = 0;
         let material = &self.material;
-        let replays = self.waiting.par_drain(..).map(|(seq, payload)| {
+        let replays = self.waiting.par_iter().map(|(kind, record, payload)| {
             let mut replay = Replay::default();
-            (seq, replay.run(seq, payload.as_deref(), material), replay)
+            (*kind == RecordType::Verdict)
+                .then(|| (replay.run(record.link.seq.0, payload.as_deref(), material), replay))
         });
-        for (seq, outcome, Replay { read, opened }) in replays.collect::<Vec<_>>() {
+        let replays: Vec<_> = replays.collect();
+        for ((kind, record, payload), replay) in self.waiting.drain(..).zip(replays) {
+            let (seq, payload) = (record.link.seq.0, payload.as_deref());
+            let Some((outcome, Replay { read, opened, proposed })) = replay else {
+                if kind == RecordType::AdminAction {
+                    self.actions.administer(seq, payload);
+                } else if let Err(failure) =
+                    self.actions.step(kind, record, payload, |it| self.failed.contains(&it))
+                {
+                    self.report.add(seq, failure);
+                }
+                continue;
+            };
             for (kind, digest) in read {
                 let first_use = || InputUse::new(kind, digest, material.inputs.name(kind, digest), seq);
                 let used = self.inputs.entry((kind, digest)).or_insert_with(first_use);
                 (used.last_seq, used.decisions) = (seq, used.decisions + 1);
             }
             opened.into_iter().for_each(|opened| self.calls.open(seq, opened));
+            // A wrong total comes first, since what else stands in the way may be excused.
+            let outcome = match self.actions.verdict(record, proposed, payload.is_none()) {
+                Err(wrong @ Failure::Diverged { .. }) => Err(wrong),
+                totals => outcome.and(totals),
+            };
             match outcome {
                 Ok(()) => self.report.replayed += 1,
                 Err(failure) => {

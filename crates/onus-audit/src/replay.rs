@@ -6,8 +6,8 @@ use onus_claims::{Checked, Finding, Reader, Verdict};
 use onus_json::{Digest, Fault, Members, Node, deserialize, package_form};
 use onus_records::{
     Attribution, Capability, ClaimsVerdict, Contents, Findings, Gist, Heading, Identity, InputKind, Issue,
-    Judgement, Original, PackageReference, Question, RoutingSemantics, RoutingVerdict, SUPPORT_MODEL,
-    Substrate, Versioned, resolve_names,
+    Judgement, Matter, Original, PackageReference, Question, RoutingSemantics, RoutingVerdict, SUPPORT_MODEL,
+    Substrate, ToolQuestion, ToolVerdict, Versioned, resolve_names,
 };
 use onus_routing::Course;
 use onus_rules::{Names, Policy};
@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Failure, Inputs, Obstacle,
+    actions::Proposed,
     calls::Opened,
     difference::{compare, path, same_payload},
     failure::{parsed, unknown_semantics},
@@ -29,6 +30,8 @@ pub(crate) struct Replay {
     pub(crate) read: Vec<(InputKind, Digest)>,
     /// What an `execution_result` is still to answer for.
     pub(crate) opened: Option<Opened>,
+    /// What a review or a release may follow.
+    pub(crate) proposed: Option<Proposed>,
 }
 
 impl Replay {
@@ -41,6 +44,7 @@ impl Replay {
         let payload = parsed(payload)?;
         match deserialize(&Node::root(&payload))? {
             Heading { capability: Capability::Route, .. } => self.route(seq, &payload, &material.inputs),
+            Heading { gate: Some(_), .. } => self.tool(seq, &payload, material),
             heading => self.claims(seq, &payload, heading, material),
         }
     }
@@ -62,6 +66,25 @@ impl Replay {
             self.opened = Some(Opened::call(course, facts, &replayed.request.narrowing)?);
         }
         Ok(())
+    }
+
+    fn tool(&mut self, seq: u64, payload: &Value, material: &Material<'_>) -> Result<(), Failure> {
+        let Attribution { caller: Some(caller), package: None } = deserialize(&Node::root(payload))? else {
+            return Err(Obstacle::Unreadable.because("it must name its caller, and no package"));
+        };
+        let ToolVerdict::<IgnoredAny> { gate, read, request, semantics, .. } =
+            deserialize(&Node::root(payload))?;
+        self.read = vec![(InputKind::Policy, read.policy)];
+        // The first version of the rules decided no tool call, and passes the near misses that later ones stop.
+        let policy =
+            material.inputs.policy(seq, read.policy)?.under(&semantics.rules).filter(|it| it.decides_calls());
+        let policy = policy.ok_or_else(|| unknown_semantics(&semantics.rules))?;
+        let verdict = ToolVerdict::decide(policy, gate, request);
+        same_payload(payload, &verdict)?;
+        let ToolQuestion { proposal, actor_standing, subject, totals, .. } = &verdict.request;
+        let decided = (Matter::of_tool(caller, &verdict), verdict.result.decision);
+        self.proposed = Some(Proposed::new(decided, policy, Some(proposal), (subject, totals)));
+        material.bindings.check(seq, caller, Some(proposal), *actor_standing)
     }
 
     fn claims(
@@ -92,7 +115,11 @@ impl Replay {
         same_payload(payload, &judgement.verdict()?)?;
         same_package(package, &judgement, material)?;
         request.replay_of.iter().try_for_each(|original| same_original(original, material))?;
-        material.bindings.check(seq, caller, &request)?;
+        let Question { proposal, actor_standing, subject, totals, .. } = &request;
+        let decision = judgement.decision.as_ref().map_or(judgement.result.decision, |it| it.decision);
+        let decided = (Matter::of_claims(caller, &request, judgement.result.claims.len()), decision);
+        self.proposed = Some(Proposed::new(decided, policy, proposal.as_ref(), (subject, totals)));
+        material.bindings.check(seq, caller, proposal.as_ref(), *actor_standing)?;
         shortfall.map_or(Ok(()), Err)
     }
 }

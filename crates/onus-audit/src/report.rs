@@ -3,19 +3,21 @@
 use std::{fmt, str::FromStr};
 
 use onus_json::{Digest, Node};
-use onus_records::InputKind;
+use onus_records::{InputKind, ReviewerKey};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Failure, Obstacle};
+use crate::{Breach, Failure, Obstacle};
 
 /// How many findings of each kind the human report lists.
 const LISTED: usize = 20;
 
-const NOT_PROVED: [&str; 3] = [
+const NOT_PROVED: [&str; 5] = [
     "Requests, observed route state, seeds and providers' replies are the operator's word.",
     "A decision that was never recorded cannot be seen.",
     "A decision made faithfully under the wrong policy or sources replays cleanly: check the inputs.",
+    "What a tool really did, and whether anything reached it without passing Onus, cannot be seen.",
+    "An approval shows who held a key. Unless the auditor pinned that key, whose it is is the operator's word.",
 ];
 
 /// The outcome of an audit. It displays as the human report.
@@ -31,6 +33,12 @@ pub struct AuditReport {
     pub diverged: Vec<Divergence>,
     /// Those that could not be made again in full.
     pub not_replayed: Vec<NotReplayed>,
+    /// The records of actions and reviews that break a rule.
+    pub violations: Vec<Violation>,
+    /// What became of the actions and their reviews.
+    pub actions: ActionCounts,
+    /// Each key that a reviewer was enrolled with.
+    pub reviewers: Vec<ReviewerUse>,
     /// How many gateway calls made the attempts that their FailPlan gives, at the recorded cost.
     pub outcomes_checked: u64,
     /// The verdicts of calls that were in flight at the export, or when the gateway stopped.
@@ -38,7 +46,7 @@ pub struct AuditReport {
     /// The shared inputs that decisions read, in order of first use.
     pub inputs: Vec<InputUse>,
     /// What no audit can show.
-    pub not_proved: [&'static str; 3],
+    pub not_proved: [&'static str; 5],
 }
 
 /// A decision that came out differently.
@@ -65,6 +73,49 @@ pub struct NotReplayed {
     pub detail: String,
     /// Whether the auditor accepts that reason.
     pub allowed: bool,
+}
+
+/// A step that an action or its review may not take.
+#[derive(Clone, Debug, Serialize)]
+pub struct Violation {
+    /// Its record.
+    pub seq: u64,
+    /// Which rule it breaks.
+    pub breach: Breach,
+    /// How.
+    pub detail: String,
+}
+
+/// What became of the actions and their reviews.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ActionCounts {
+    /// The reviews that were opened.
+    pub reviews: u64,
+    /// Those that were approved.
+    pub approved: u64,
+    /// Those that were rejected.
+    pub rejected: u64,
+    /// Those that expired.
+    pub expired: u64,
+    /// The actions that were let through, by the policy or by an approval.
+    pub released: u64,
+    /// The verdicts of the calls that were let through to an MCP server and have no result: each ran once or not at all.
+    pub without_result: Vec<u64>,
+}
+
+/// A reviewer's key, and what it signed.
+#[derive(Clone, Debug, Serialize)]
+pub struct ReviewerUse {
+    /// Whose the chain says it is.
+    pub name: String,
+    /// The key.
+    pub public_key: ReviewerKey,
+    /// The record that enrolled it.
+    pub enrolled_seq: u64,
+    /// How many of its opinions hold.
+    pub opinions: u64,
+    /// Whether the auditor pinned it; `None` if they pinned none.
+    pub pinned: Option<bool>,
 }
 
 /// An [`Obstacle`] that an auditor may accept.
@@ -100,6 +151,7 @@ impl AuditReport {
             Failure::Blocked(reason, detail) => {
                 self.not_replayed.push(NotReplayed { seq, reason, detail, allowed: false });
             }
+            Failure::Violated(breach, detail) => self.violations.push(Violation { seq, breach, detail }),
         }
     }
 
@@ -129,6 +181,7 @@ impl AuditReport {
         let unexpected = self.inputs.iter().filter(|input| input.expected == Some(false)).count();
         let counted = [
             (self.diverged.len(), "decision(s) diverged"),
+            (self.violations.len(), "record(s) break a rule on actions"),
             (unexcused, "decision(s) could not be replayed"),
             (unexpected, "input(s) were not expected"),
         ];
@@ -162,6 +215,17 @@ impl fmt::Display for AuditReport {
         if self.outcomes_checked > 0 || !self.calls_without_outcome.is_empty() {
             writeln!(f, "calls     : {} followed their FailPlan", self.outcomes_checked)?;
             list(f, "no outcome", &self.calls_without_outcome, |seq| format!("seq {seq}"))?;
+        }
+        if self.actions.reviews + self.actions.released > 0 || !self.violations.is_empty() {
+            writeln!(f, "actions   : {}", self.actions)?;
+            list(f, "violations", &self.violations, |it| {
+                format!("seq {}: {}: {:.300}", it.seq, it.breach, it.detail)
+            })?;
+            list(f, "no result", &self.actions.without_result, |seq| format!("seq {seq}"))?;
+            list(f, "reviewers", &self.reviewers, |it| {
+                let name = format!("{:.80}", it.name);
+                format!("{name:?} {}: {} opinion(s), {}", it.public_key, it.opinions, it.standing())
+            })?;
         }
         writeln!(f, "inputs    : {}", self.inputs.len())?;
         for InputUse { kind, digest, name, first_seq, last_seq, decisions, expected } in &self.inputs {
@@ -198,6 +262,22 @@ fn list<T>(
     match findings.len().saturating_sub(LISTED) {
         0 => Ok(()),
         more => writeln!(f, "  - and {more} more; --json lists them all"),
+    }
+}
+
+impl fmt::Display for ActionCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { reviews, approved, rejected, expired, released, .. } = self;
+        write!(
+            f,
+            "{released} let through; {reviews} review(s): {approved} approved, {rejected} rejected, {expired} expired"
+        )
+    }
+}
+
+impl ReviewerUse {
+    pub(crate) fn standing(&self) -> &'static str {
+        if self.pinned == Some(true) { "pinned" } else { "not pinned" }
     }
 }
 

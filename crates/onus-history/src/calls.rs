@@ -68,7 +68,8 @@ fn outcome_of(
     let (opened, mut found) = (time(verdict), None);
     scan(chain, &(verdict.seq.0..u64::MAX), Some(RecordType::ExecutionResult), |record| {
         let is_late = time(&record).duration_since(opened) > within;
-        let is_ours = record.read::<ExecutionResult>()?.is_some_and(|it| it.call == verdict.seq);
+        let is_ours =
+            record.read::<ExecutionResult>().ok().flatten().is_some_and(|it| it.call == verdict.seq);
         found = is_ours.then_some(record);
         Ok(if is_late || is_ours { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;

@@ -4,8 +4,9 @@ use onus_json::Digest;
 use onus_ledger::Record;
 use onus_masking::Masked;
 use onus_records::{
-    AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Genesis, Gist, Heading, KeyRotated,
-    Principal, ProposedAction, Question, RecordType, RoutingVerdict, Seq, Shared,
+    AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Executed, Genesis, Gist, GivenOpinion,
+    Heading, KeyRotated, Principal, ProposedAction, Question, RecordType, ReviewStep, RoutingVerdict, Seq,
+    Shared, Subject, ToolQuestion, ToolResult, ToolVerdict,
 };
 use serde::{
     Serialize,
@@ -86,10 +87,25 @@ impl RecordSummary {
                 Some(domain_name.map_or(action.clone(), |name| format!("{action} {name}")))
             }
             RecordType::Verdict => {
-                let Heading { capability, .. } = read(record)?;
+                let Heading { capability, gate, .. } = read(record)?;
                 self.capability = Some(capability.to_string());
+                if gate.is_some() {
+                    let ToolVerdict { request: ToolQuestion { proposal, subject, .. }, result, .. } =
+                        read(record)?;
+                    let arguments =
+                        proposal.facts_input.as_deref().map(ToString::to_string).unwrap_or_default();
+                    return Some(self.describe_decision(arguments, Some(proposal), subject, result, details));
+                }
                 if capability != Capability::Route {
-                    return Some(self.describe_claims(read(record)?, details));
+                    let ClaimsVerdict { request: Question { text, proposal, subject, .. }, result, .. } =
+                        read(record)?;
+                    return Some(self.describe_decision(
+                        text.into_inner(),
+                        proposal,
+                        subject,
+                        result,
+                        details,
+                    ));
                 }
                 let RoutingVerdict { request, result, .. } = read(record)?;
                 self.decision = result.ranked.into_iter().next();
@@ -99,17 +115,39 @@ impl RecordSummary {
                         .map_or("the caller's own term".to_owned(), |name| format!("profile {name}")),
                 )
             }
+            RecordType::ApprovalRequested | RecordType::ApprovalExpired => read(record)
+                .map(|it: ReviewStep<()>| format!("review {} of record {}", it.review, it.verdict.seq)),
+            RecordType::ApprovalDecided => {
+                let ReviewStep { review, verdict, more: GivenOpinion { reviewer, signed }, .. } =
+                    read(record)?;
+                details.reasons = vec![signed.opinion.reason];
+                let (reviewer, outcome) = (details.actor.insert(reviewer), signed.opinion.outcome);
+                Some(format!("{reviewer} {outcome} review {review} of record {}", verdict.seq))
+            }
+            RecordType::Executed => {
+                read(record).map(|it: Executed| format!("the action of record {}", it.verdict.seq))
+            }
+            RecordType::ExecutionResult => read(record).map(|it: ToolResult| {
+                format!("the action of record {}: {}", it.verdict.seq, it.outcome.status)
+            }),
             _ => None,
         }
     }
 
-    fn describe_claims(&mut self, verdict: ClaimsVerdict<'_, Gist>, details: &mut Details) -> String {
-        let Question { text, proposal, subject, .. } = verdict.request;
-        self.decision = Some(verdict.result.decision.to_string());
+    /// `text` is what was checked, or a tool call's arguments.
+    fn describe_decision(
+        &mut self,
+        text: String,
+        proposal: Option<ProposedAction>,
+        subject: Subject,
+        result: Gist,
+        details: &mut Details,
+    ) -> String {
+        self.decision = Some(result.decision.to_string());
         self.domain =
             subject.deployment.map(|it| it.deployment_name).or(subject.domain_name.map(Masked::into_inner));
-        details.reasons = verdict.result.reasons.into_iter().map(|it| it.reason).collect();
-        let text = details.text.insert(text.into_inner());
+        details.reasons = result.reasons.into_iter().map(|it| it.reason).collect();
+        let text = details.text.insert(text);
         let Some(ProposedAction { action, actor, .. }) = proposal else { return text.clone() };
         details.actor = actor.map(Masked::into_inner);
         format!("{}: {text}", details.action.insert(action.into_inner()))

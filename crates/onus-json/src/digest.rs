@@ -36,6 +36,12 @@ impl Digest {
 #[error("expected a SHA-256 digest of 64 hex digits")]
 pub struct BadDigest;
 
+impl From<[u8; 32]> for Digest {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+}
+
 impl FromStr for Digest {
     type Err = BadDigest;
 

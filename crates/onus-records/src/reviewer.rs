@@ -169,3 +169,9 @@ impl TryFrom<String> for ReviewerKey {
         text.parse()
     }
 }
+
+impl fmt::Display for ReviewOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

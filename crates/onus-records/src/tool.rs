@@ -1,6 +1,6 @@
 //! A tool call that Onus stands before: its verdict, its release and its result.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use onus_json::Digest;
 use onus_masking::Masked;
@@ -126,5 +126,11 @@ impl ToolVerdict {
             result,
             semantics: ToolSemantics { rules: policy.semantics().into() },
         }
+    }
+}
+
+impl fmt::Display for ToolStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }

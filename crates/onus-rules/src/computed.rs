@@ -18,6 +18,7 @@ use crate::{
 };
 
 const KEYS: [&str; 6] = ["id", "function", "input", "data", "claim", "actions"];
+const NO_TOTAL: &str = "no ledger keeps this total";
 
 /// How a computed fact was computed: enough to compute it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -45,6 +46,13 @@ pub struct Provenance {
     /// What a total would come to with this input, as a decimal number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<String>,
+}
+
+impl Provenance {
+    /// Whether it is a total that could not be applied only because nothing said what its window held.
+    pub fn lacks_total(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.ends_with(NO_TOTAL))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -140,8 +148,7 @@ impl ComputedFact {
             (Ok(Test::TotalAtMost(limit)), Ok(inputs), Some(window)) => {
                 window.share(&self.id, inputs, proposal).and_then(|share| {
                     let before = proposal.totals.and_then(|totals| totals.get(&self.id));
-                    let before =
-                        before.ok_or_else(|| proposal.facts().fault("no ledger keeps this total"))?;
+                    let before = before.ok_or_else(|| proposal.facts().fault(NO_TOTAL))?;
                     Ok(*total.insert(before.plus(share.amount)) <= *limit)
                 })
             }

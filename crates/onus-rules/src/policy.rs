@@ -65,6 +65,11 @@ impl Policy {
         self.version.name()
     }
 
+    /// Whether that version knows tool calls and reviews.
+    pub fn decides_calls(&self) -> bool {
+        self.version != Version::First
+    }
+
     fn read_as(document: &Value, version: Version) -> Result<Self, Fault> {
         let root = Node::root(document);
         let keys = [

@@ -16,6 +16,11 @@ impl AsRef<[u8]> for Digest {
 }
 
 impl Digest {
+    /// Its raw bytes.
+    pub fn to_bytes(self) -> [u8; 32] {
+        self.0
+    }
+
     pub(crate) fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
     }

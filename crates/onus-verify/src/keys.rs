@@ -51,6 +51,11 @@ impl Keys {
         Ok(())
     }
 
+    /// Whether the key with these raw bytes is one of them.
+    pub fn holds(&self, bytes: &[u8; 32]) -> bool {
+        self.find(bytes).is_some()
+    }
+
     pub(crate) fn get(&self, key_id: &str) -> Option<&VerifyingKey> {
         self.by_id.get(key_id)
     }

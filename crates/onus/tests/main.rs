@@ -1,6 +1,7 @@
 //! The `onus` binary, as its users run it. These are one program, since linking each part would take longer than running it.
 #![cfg(test)]
 
+mod actions;
 mod command;
 mod gateway;
 mod operations;

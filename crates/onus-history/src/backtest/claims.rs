@@ -8,7 +8,8 @@ use onus_claims::KnowledgeBase;
 use onus_json::Digest;
 use onus_ledger::{Record, Snapshot};
 use onus_records::{
-    Adjudication, Capability, ClaimsVerdict, Findings, Identity, Judgement, Outcome, Question, resolve_names,
+    Adjudication, Capability, ClaimsVerdict, Findings, Heading, Identity, Judgement, Outcome, Question,
+    Subject, ToolVerdict, resolve_names,
 };
 use onus_rules::{AuthorityResult, ClaimResult, Decision, Disposition, Names, Policy, SkippedResult};
 use serde::de::IgnoredAny;
@@ -20,7 +21,10 @@ use super::{
 };
 use crate::HistoryError;
 
-const CAVEAT: &str = "Each claim keeps the support that it had, so a change to the sources is not tried.";
+const CAVEATS: [&str; 2] = [
+    "Each claim keeps the support that it had, so a change to the sources is not tried.",
+    "Each total starts from what it held at the time, whatever the candidate would have let through before.",
+];
 
 pub(super) struct ClaimsTrial<'l> {
     policy: Policy,
@@ -56,20 +60,30 @@ impl<'l> ClaimsTrial<'l> {
         let warnings = policy.warnings().iter().map(ToString::to_string).collect();
         Self { inputs, resolver: Resolver { ledger, resolved: HashMap::new(), warnings }, policy, domain }
     }
+
+    fn is_tried(&self, subject: &Subject) -> bool {
+        self.domain.is_none() || self.domain.as_ref() == subject.domain_name.as_deref()
+    }
 }
 
 impl Trial for ClaimsTrial<'_> {
     fn decide(
         &mut self,
         verdict: &Record,
-        capability: Capability,
+        heading: &Heading,
         _: &mut Tally,
     ) -> Result<Option<Comparison>, Blocked> {
-        if capability == Capability::Route {
+        if heading.capability == Capability::Route {
             return Ok(None);
         }
+        if heading.gate.is_some() {
+            let ToolVerdict { gate, request, result, .. } = read(verdict)?;
+            let backtested = ToolVerdict::decide(&self.policy, gate, request);
+            let explained = [result, backtested.result].map(Explained::of_decision);
+            return self.is_tried(&backtested.request.subject).then(|| compare(explained)).transpose();
+        }
         let ClaimsVerdict::<Findings> { read: named, request, result, rule_names, .. } = read(verdict)?;
-        if self.domain.is_some() && self.domain.as_ref() != request.subject.domain_name.as_deref() {
+        if !self.is_tried(&request.subject) {
             return Ok(None);
         }
         let recorded = match read::<ClaimsVerdict<'_, Outcome<'_>, IgnoredAny>>(verdict)?.result {
@@ -86,22 +100,31 @@ impl Trial for ClaimsTrial<'_> {
             Judgement::new(&request, policy, substrate, result.into(), names);
         let backtested = decision.map_or_else(|| Explained::of_evidence(result), Explained::of_decision);
 
-        if let Some(input) = backtested.lacking().find(|input| recorded.lacking().all(|it| it != *input)) {
-            let detail = format!("the policy reads facts_input.{input}, which the caller was not asked for");
-            return Err(Hindrance::FactsNotRecorded.because(detail));
-        }
-        let stricter = if backtested.decision > recorded.decision { &backtested } else { &recorded };
-        Ok(Some(Comparison {
-            rules: if backtested.decision == recorded.decision { Vec::new() } else { stricter.causes() },
-            recorded: recorded.decision.to_string(),
-            backtested: backtested.decision.to_string(),
-        }))
+        compare([recorded, backtested]).map(Some)
     }
 
     fn report(self, tally: Tally) -> Result<Backtest, HistoryError> {
         let warnings = self.resolver.warnings.into_iter().collect();
-        Ok(Backtest { warnings, ..tally.into_report(self.policy.hash(), &[CAVEAT]) })
+        Ok(Backtest { warnings, ..tally.into_report(self.policy.hash(), &CAVEATS) })
     }
+}
+
+fn compare([recorded, backtested]: [Explained; 2]) -> Result<Comparison, Blocked> {
+    if let Some(input) = backtested.lacking().find(|input| recorded.lacking().all(|it| it != *input)) {
+        let detail = format!("the policy reads facts_input.{input}, which the caller was not asked for");
+        return Err(Hindrance::FactsNotRecorded.because(detail));
+    }
+    if let Some(fact) =
+        backtested.computed.iter().filter_map(|it| it.provenance.as_ref()).find(|it| it.lacks_total())
+    {
+        return Err(Hindrance::FactsNotRecorded.because(format!("no total was kept for {:?}", fact.id)));
+    }
+    let stricter = if backtested.decision > recorded.decision { &backtested } else { &recorded };
+    Ok(Comparison {
+        rules: if backtested.decision == recorded.decision { Vec::new() } else { stricter.causes() },
+        recorded: recorded.decision.to_string(),
+        backtested: backtested.decision.to_string(),
+    })
 }
 
 impl Resolver<'_> {
@@ -151,7 +174,8 @@ impl Explained {
     /// The members of `facts_input` that computed facts looked for in vain.
     fn lacking(&self) -> impl Iterator<Item = &str> {
         let read = self.computed.iter().filter_map(|fact| fact.provenance.as_ref());
-        read.filter(|read| read.input_sha256.is_none()).map(|read| read.input.as_str())
+        read.filter(|read| read.input_sha256.is_none() && read.output.is_none())
+            .map(|read| read.input.as_str())
     }
 
     /// Each part of the policy that called for this decision.

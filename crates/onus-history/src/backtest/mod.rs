@@ -13,7 +13,7 @@ use onus_audit::{Failure, Inputs, Obstacle};
 use onus_files::Progress;
 use onus_json::{Digest, Fault};
 use onus_ledger::{Record, Snapshot};
-use onus_records::{Capability, Heading, RecordType};
+use onus_records::{Heading, RecordType};
 use serde::de::DeserializeOwned;
 
 pub use self::report::{Backtest, Change, Example, Hindrance, NotRun, RuleCount, Share, Side};
@@ -60,7 +60,7 @@ trait Trial {
     fn decide(
         &mut self,
         verdict: &Record,
-        capability: Capability,
+        heading: &Heading,
         tally: &mut Tally,
     ) -> Result<Option<Comparison>, Blocked>;
 
@@ -94,7 +94,7 @@ fn run(
             trial.observe(&record, &mut tally);
             return Ok(());
         }
-        match read(&record).and_then(|it: Heading| trial.decide(&record, it.capability, &mut tally)) {
+        match read(&record).and_then(|it: Heading| trial.decide(&record, &it, &mut tally)) {
             Ok(Some(comparison)) => tally.add(&record, comparison),
             Ok(None) => tally.report.passed_over += 1,
             Err(blocked) => tally.skip(record.seq, blocked),

@@ -12,7 +12,9 @@ use lru::LruCache;
 use onus_audit::{Inputs, STATES_KEPT};
 use onus_json::{Digest, Fault, Node};
 use onus_ledger::{LedgerError, Query, Record, Snapshot};
-use onus_records::{Capability, ExecutionResult, Narrowing, RecordType, RoutingInputs, RoutingVerdict, Seq};
+use onus_records::{
+    Capability, ExecutionResult, Heading, Narrowing, RecordType, RoutingInputs, RoutingVerdict, Seq,
+};
 use onus_routing::{Catalog, Route, Router};
 use onus_sigma::Plan;
 
@@ -130,10 +132,10 @@ impl Trial for RoutesTrial<'_> {
     fn decide(
         &mut self,
         verdict: &Record,
-        capability: Capability,
+        heading: &Heading,
         tally: &mut Tally,
     ) -> Result<Option<Comparison>, Blocked> {
-        if capability != Capability::Route {
+        if heading.capability != Capability::Route {
             return Ok(None);
         }
         let (seq, RoutingVerdict { read, request, result: was, .. }) = (verdict.seq, read(verdict)?);

@@ -1,0 +1,6 @@
+//! Tool calls, totals and reviews, through a kernel whose clock the test sets. The built binary audits each chain.
+
+mod audit;
+mod gate;
+mod rig;
+mod totals;
