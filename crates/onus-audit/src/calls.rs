@@ -20,6 +20,14 @@ pub(crate) enum Opened {
     Call(OpenCall),
     /// A guard's evaluation: its decision, its package and its mode.
     Evaluation(Value),
+    Tool(OpenTool),
+}
+
+/// A tool call in the reply of a gateway call.
+pub(crate) struct OpenTool {
+    pub(crate) call: Seq,
+    /// A later call may then be released on its approval, and name it too.
+    pub(crate) is_reviewed: bool,
 }
 
 pub(crate) struct OpenCall {
@@ -33,6 +41,7 @@ pub(crate) struct OpenCall {
 pub(crate) struct Calls {
     calls: BTreeMap<u64, OpenCall>,
     evaluations: BTreeMap<u64, Value>,
+    tools: BTreeMap<u64, OpenTool>,
 }
 
 impl Opened {
@@ -55,6 +64,7 @@ impl Calls {
         match opened {
             Opened::Call(call) => _ = self.calls.insert(seq, call),
             Opened::Evaluation(result) => _ = self.evaluations.insert(seq, result),
+            Opened::Tool(tool) => _ = self.tools.insert(seq, tool),
         }
     }
 
@@ -87,8 +97,23 @@ impl Calls {
                 return Err(diverged(&path("guards").join(index), claimed.as_ref(), evaluated.as_ref()));
             }
         }
+        for (index, &Seq(verdict)) in outcome.tool_verdicts.iter().enumerate() {
+            let is_its_own = verdict < at && (self.take_tool(verdict, Seq(seq)) || is_reported(verdict));
+            if !is_its_own || call.facts.tools.is_none() {
+                return Err(diverged(&path("tool_verdicts").join(index), Some(&json!(verdict)), None));
+            }
+        }
         same_payload(&payload, &call.course.conclude(Seq(seq), call.facts.request_sha256, outcome, version))?;
         Ok(true)
+    }
+
+    /// Whether `verdict` is on a tool call that the outcome of `call` can name.
+    fn take_tool(&mut self, verdict: u64, call: Seq) -> bool {
+        match self.tools.get(&verdict) {
+            Some(tool) if tool.is_reviewed => true,
+            Some(tool) if tool.call == call => self.tools.remove(&verdict).is_some(),
+            _ => false,
+        }
     }
 
     /// The verdicts of the calls that have no outcome.

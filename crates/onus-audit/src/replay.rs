@@ -10,14 +10,14 @@ use onus_records::{
     Substrate, ToolQuestion, ToolVerdict, Versioned, resolve_names,
 };
 use onus_routing::Course;
-use onus_rules::{Names, Policy};
+use onus_rules::{Disposition, Names, Policy};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::{
     Failure, Inputs, Obstacle,
     actions::Proposed,
-    calls::Opened,
+    calls::{OpenTool, Opened},
     difference::{compare, path, same_payload},
     failure::{parsed, unknown_semantics},
     material::Material,
@@ -82,6 +82,8 @@ impl Replay {
         let verdict = ToolVerdict::decide(policy, gate, request);
         same_payload(payload, &verdict)?;
         let ToolQuestion { proposal, actor_standing, subject, totals, .. } = &verdict.request;
+        let is_reviewed = verdict.result.decision == Disposition::Review;
+        self.opened = verdict.request.call.map(|call| Opened::Tool(OpenTool { call, is_reviewed }));
         let decided = (Matter::of_tool(caller, &verdict), verdict.result.decision);
         self.proposed = Some(Proposed::new(decided, policy, Some(proposal), (subject, totals)));
         material.bindings.check(seq, caller, Some(proposal), *actor_standing)

@@ -51,6 +51,13 @@ impl Client {
         self.head.is_none()
     }
 
+    pub(crate) fn has_left(&self) -> bool {
+        match (&self.head, &self.stream) {
+            (Some(head), _) => head.is_closed(),
+            (_, stream) => stream.as_ref().is_none_or(|stream| stream.frames.is_closed()),
+        }
+    }
+
     pub(crate) async fn left(&mut self) {
         match (&mut self.head, &self.stream) {
             (Some(head), _) => head.closed().await,

@@ -8,6 +8,7 @@
 mod api;
 mod call;
 mod client;
+mod client_tools;
 mod failure;
 mod gateway;
 mod head;
@@ -17,10 +18,12 @@ mod models;
 mod object_ids;
 mod objects;
 mod outbound;
+mod owed;
 mod refusal;
 mod reply;
 mod request;
 mod sse;
+mod tool_policy;
 mod translate;
 mod upstream;
 

@@ -179,7 +179,7 @@ fn may_name_one(json: &[u8]) -> bool {
     HINT.is_match(json)
 }
 
-fn strings_of(members: &[(String, &[u8])], wanted: &str) -> Vec<String> {
+pub(crate) fn strings_of(members: &[(String, &[u8])], wanted: &str) -> Vec<String> {
     members.iter().filter(|(name, _)| name == wanted).flat_map(|(_, json)| strings(json)).collect()
 }
 
@@ -191,14 +191,14 @@ fn strings(json: &[u8]) -> Vec<String> {
         .collect()
 }
 
-fn items(json: &[u8]) -> Vec<&[u8]> {
+pub(crate) fn items(json: &[u8]) -> Vec<&[u8]> {
     let list: Option<Vec<&RawValue>> =
         json.starts_with(b"[").then(|| serde_json::from_slice(json).ok()).flatten();
     list.into_iter().flatten().map(|item| item.get().as_bytes()).collect()
 }
 
 /// Each member of an object, under its folded name.
-fn members(json: &[u8]) -> Vec<(String, &[u8])> {
+pub(crate) fn members(json: &[u8]) -> Vec<(String, &[u8])> {
     struct Each;
 
     impl<'a> Visitor<'a> for Each {

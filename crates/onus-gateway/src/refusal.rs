@@ -21,6 +21,8 @@ pub struct Refusal {
     status: StatusCode,
     code: String,
     message: String,
+    /// Anthropic's `details.error_code`, on which its SDK acts.
+    detail: Option<&'static str>,
     retry_after: Option<Duration>,
     x_router: Option<Box<Value>>,
 }
@@ -28,7 +30,14 @@ pub struct Refusal {
 impl Refusal {
     /// `code` is a word for programs, such as `invalid_policy`.
     pub fn new(status: StatusCode, code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { status, code: code.into(), message: message.into(), retry_after: None, x_router: None }
+        Self {
+            status,
+            code: code.into(),
+            message: message.into(),
+            detail: None,
+            retry_after: None,
+            x_router: None,
+        }
     }
 
     /// Tells the caller when to try again.
@@ -44,6 +53,17 @@ impl Refusal {
 
     pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    /// The ledger failed. Only the log says how.
+    pub(crate) fn unrecorded(error: &dyn std::error::Error) -> Self {
+        tracing::error!(%error, "a gateway call could not be recorded");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "ledger_unavailable", "the call could not be recorded")
+            .retry_after(Some(Duration::from_secs(1)))
+    }
+
+    pub(crate) fn detailed(self, error_code: &'static str) -> Self {
+        Self { detail: Some(error_code), ..self }
     }
 
     pub(crate) fn traced(self, x_router: Value) -> Self {
@@ -97,6 +117,9 @@ impl Refusal {
                 json!({"type": "error", "error": {"type": kind, "message": message, "code": code}})
             }
         };
+        if let (Some(error_code), Some(Value::Object(error))) = (self.detail, document.get_mut("error")) {
+            error.insert("details".to_owned(), json!({"error_code": error_code}));
+        }
         if let (Some(x_router), Value::Object(members)) = (&self.x_router, &mut document) {
             members.insert("x_router".to_owned(), Value::clone(x_router));
         }
@@ -120,15 +143,7 @@ impl From<KernelError> for Refusal {
             | KernelError::Ledger(LedgerError::Unrecordable(_)) => {
                 refuse(StatusCode::BAD_REQUEST, "invalid_policy")
             }
-            _ => {
-                tracing::error!(%error, "a gateway call could not be recorded");
-                Self::new(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "ledger_unavailable",
-                    "the call could not be recorded",
-                )
-                .retry_after(Some(Duration::from_secs(1)))
-            }
+            _ => Self::unrecorded(&error),
         }
     }
 }

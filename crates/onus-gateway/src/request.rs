@@ -70,7 +70,13 @@ pub(crate) struct Timeouts {
 
 impl Request {
     pub(crate) fn read(api: Api, body: &Bytes) -> Result<Self, Refusal> {
-        Self::of_members(api, object(body)?, body.len()).map_err(Refusal::bad_request)
+        let members = object(body)?;
+        if api == Api::Messages
+            && members.iter().any(|(name, json)| folded(name) == "thread" && json != b"null")
+        {
+            return Err(no_threads());
+        }
+        Self::of_members(api, members, body.len()).map_err(Refusal::bad_request)
     }
 
     /// The text of the last message in which the user wrote something, and did not only pass on a tool's result.
@@ -147,6 +153,13 @@ fn object(body: &Bytes) -> Result<Members, Refusal> {
     let json = body.strip_prefix(b"\xEF\xBB\xBF").map_or_else(|| body.clone(), |rest| body.slice_ref(rest));
     Members::parse(&json)
         .map_err(|error| Refusal::bad_request(format!("the body is unreadable: {:.200}", error.to_string())))
+}
+
+/// A thread's history is at one provider, under no token's name, and holds any tool call that the gateway removed.
+/// Anthropic's tool runner asks for one by default, and on this error sends its whole history instead.
+fn no_threads() -> Refusal {
+    Refusal::bad_request("thread: the gateway keeps no threads, so send the whole conversation without it")
+        .detailed("thread_unsupported_request")
 }
 
 fn check_name(name: &str) -> Result<(), String> {

@@ -49,6 +49,9 @@ pub struct CallOutcome {
     pub guards: Vec<GuardResult>,
     /// The commitment to the body that the client was sent.
     pub reply_sha256: Option<Digest>,
+    /// The verdict of each tool call that was decided.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_verdicts: Vec<Seq>,
 }
 
 /// Why a call went no further.

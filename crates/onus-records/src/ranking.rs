@@ -128,6 +128,9 @@ pub struct CallFacts {
     /// What will check the reply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
+    /// The stored domain whose policy will decide the reply's tool calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tools: Option<String>,
 }
 
 impl Narrowing {

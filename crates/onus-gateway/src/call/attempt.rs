@@ -12,7 +12,13 @@ use super::{
     exchange::{Cut, Exchange},
     in_proportion_to, milliseconds,
 };
-use crate::{Api, Refusal, failure::Failure, outbound::Outbound, reply::Reply, upstream::Destination};
+use crate::{
+    Api, Refusal,
+    failure::Failure,
+    outbound::Outbound,
+    reply::{Proposal, Reply},
+    upstream::Destination,
+};
 
 impl<'g> Run<'g> {
     /// Gives the attempt, and whether it failed in a way that may say nothing of how others' calls would go.
@@ -48,6 +54,9 @@ impl<'g> Run<'g> {
         let Outbound { api, members, mut dropped, timeouts, .. } = outbound;
         let mut reply =
             Reply::new(api, self.request.api, self.request.wants_usage, !self.terms.guards.is_empty());
+        if self.terms.tools.is_some() {
+            reply.gate(self.request.api);
+        }
         let mut exchange = Exchange::new(self, timeouts);
         let body = members.to_json();
         drop(members);
@@ -92,6 +101,8 @@ impl<'g> Run<'g> {
         if cut.is_none() && !matches!(ending, Ending::Failed(_)) {
             reply.name_dropped(self.request.api, &mut dropped);
             self.served = Some((reply, dropped));
+        } else {
+            self.abandoned.extend(reply.take_proposals().into_iter().map(Proposal::abandoned));
         }
         let elapsed_ms = elapsed.as_millis() as u32;
         Ok((

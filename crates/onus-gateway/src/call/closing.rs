@@ -1,4 +1,4 @@
-//! The end of a call: the guard, the outcome's record, and only then the rest of the reply.
+//! The end of a call: the guard, the tool calls, the outcome's record, and only then the rest of the reply.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use onus_ledger::Books;
 use onus_records::{CallOutcome, Cost, Ending, Guard, GuardResult, Money, Stop};
 use serde_json::{Value, json};
 
-use super::Run;
+use super::{Run, rulings::Rulings};
 use crate::{
     Refusal,
     head::{EVENTS, JSON, response},
@@ -24,12 +24,19 @@ impl Run<'_> {
     /// Records the outcome, and gives the rest of the reply that it names.
     async fn record(&mut self, stop: Stop) -> Result<Response<Vec<u8>>, KernelError> {
         let guards = if stop == Stop::Served { self.guard().await? } else { Vec::new() };
-        let rest = self.rest(stop, &guards);
-        let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| stop != Stop::ClientLeft);
-        let made = self.made.take().filter(|_| !guards.iter().any(GuardResult::withholds));
+        let is_withheld = guards.iter().any(GuardResult::withholds);
+        let mut rulings = self.gate(stop, is_withheld).await;
+        let owed = self.owed(&rulings);
+        let tool_verdicts = std::mem::take(&mut rulings.verdicts);
+        let has_left = stop == Stop::ClientLeft || rulings.has_client_left;
+        let rest = self.rest(stop, &guards, rulings);
+        let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| !has_left);
+        let made = self.made.take().filter(|_| !is_withheld);
         let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.id.clone());
-        let outcome = CallOutcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256 };
+        let outcome =
+            CallOutcome { attempts: std::mem::take(&mut self.attempts), guards, reply_sha256, tool_verdicts };
         let keep = move |books: &Books<'_, '_>, outcome| {
+            owed.map_or(Ok(()), |owed| owed.keep(books, outcome))?;
             made.map_or(Ok(()), |(provider, made)| held.add(books, outcome, (&account, &provider), &made))
         };
         self.gateway.instance.kernel().close_call(self.call, outcome, self.reservation.take(), keep).await?;
@@ -66,19 +73,27 @@ impl Run<'_> {
             .unwrap_or(Ok(unchecked))
     }
 
-    fn rest(&mut self, stop: Stop, guards: &[GuardResult]) -> Response<Vec<u8>> {
+    fn rest(&mut self, stop: Stop, guards: &[GuardResult], mut rulings: Rulings) -> Response<Vec<u8>> {
         let (reply, dropped) = self.served.take().unzip();
-        let x_router = self.x_router(stop, guards, &dropped.unwrap_or_default());
-        let mut rest = match (reply, guards.iter().find(|result| result.withholds())) {
-            (Some(reply), None) => {
-                response(if self.request.stream { EVENTS } else { JSON }, reply.close(&x_router))
-            }
-            (_, Some(result)) => self.client.refused(&withheld(result).traced(x_router)),
+        let mut x_router = self.x_router(stop, guards, &dropped.unwrap_or_default());
+        if let (Some(_), Value::Object(members)) = (&self.terms.tools, &mut x_router) {
+            members.insert("tools".to_owned(), rulings.summary());
+        }
+        let tool_headers = rulings.headers();
+        let refusal =
+            guards.iter().find(|result| result.withholds()).map(withheld).or(rulings.failure.take());
+        let mut rest = match (reply, refusal) {
+            (Some(reply), None) => response(
+                if self.request.stream { EVENTS } else { JSON },
+                reply.close(&x_router, rulings.delivery()),
+            ),
+            (_, Some(refusal)) => self.client.refused(&refusal.traced(x_router)),
             (None, None) => {
                 let refusal = self.refusal(stop).traced(x_router);
                 self.client.refused(&refusal)
             }
         };
+        rest.headers_mut().extend(tool_headers);
         let enforced = guards.iter().filter(|result| result.guard.is_enforced());
         let severest = enforced.filter_map(|result| result.decision).max();
         if let Some(decision) = severest.and_then(|it| HeaderValue::try_from(it.to_string()).ok()) {

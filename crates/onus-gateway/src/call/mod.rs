@@ -3,6 +3,8 @@
 mod attempt;
 mod closing;
 mod exchange;
+mod gating;
+mod rulings;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -18,9 +20,12 @@ use tracing::Instrument;
 use crate::{
     Api, Gateway, Inbound, Refusal,
     client::Client,
+    client_tools,
     objects::{self, Held},
-    reply::Reply,
+    owed,
+    reply::{Proposal, Reply},
     request::Request,
+    tool_policy::ToolPolicy,
     translate::Dropped,
     upstream::ANTHROPIC_BETA,
 };
@@ -42,6 +47,8 @@ struct Run<'g> {
     soonest_retry: Option<Duration>,
     /// The reply that the client is to get the rest of.
     served: Option<(Reply, Dropped)>,
+    /// The tool calls of replies that failed, which are still to be recorded as denied.
+    abandoned: Vec<Proposal>,
     /// What a provider has stored for a reply that the client has seen, or is to see.
     made: Option<(String, BTreeSet<String>)>,
 }
@@ -50,6 +57,7 @@ struct Run<'g> {
 struct Terms {
     deadline: Instant,
     guards: Vec<Guard>,
+    tools: Option<ToolPolicy>,
     /// The policy is the caller's, so what it does to a provider holds for that caller alone.
     is_own_policy: bool,
     beta: Option<HeaderValue>,
@@ -108,6 +116,7 @@ async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client
         setback: None,
         soonest_retry: None,
         served: None,
+        abandoned: Vec::new(),
         made: None,
     };
     match run.walk().await {
@@ -127,6 +136,10 @@ async fn open(
     let (body, salt) = (&inbound.body, Salt::new(onus_ledger::random().map_err(KernelError::from)?));
     let (request, digest) = in_proportion_to(body.len(), || (Request::read(api, body), salt.commit(body)));
     let mut request = request?;
+    let tools = if api == Api::Embeddings { None } else { ToolPolicy::of(caller, &inbound.headers)? };
+    if tools.is_some() {
+        in_proportion_to(body.len(), || client_tools::check(api, &request.members))?;
+    }
     let is_own_policy = request.choice.policy_ir.is_some();
     let (mut routed, observed) =
         gateway.route_request(std::mem::take(&mut request.choice), inbound, routes)?;
@@ -136,6 +149,9 @@ async fn open(
         && routed.narrowing.provider.get_or_insert_with(|| holder.clone()) != holder
     {
         return Err(objects::unknown());
+    }
+    if tools.is_some() {
+        owed::pay(&mut request, &caller.id, &gateway.instance).await?;
     }
 
     let guards =
@@ -147,13 +163,17 @@ async fn open(
         return Err(Refusal::new(StatusCode::FORBIDDEN, "answer_unchecked", cause));
     }
 
-    let facts = CallFacts { request_sha256: digest, guards: guards.clone() };
+    let facts = CallFacts {
+        request_sha256: digest,
+        guards: guards.clone(),
+        tools: tools.as_ref().map(|it| it.domain.clone()),
+    };
     let verdict = gateway.instance.kernel().open_call(caller.principal, &observed, routed, facts)?;
     let call = gateway.commit(verdict, caller).await?;
     let cap = routes.routing.catalog().caps.timeout_ms;
     let deadline = began + milliseconds(request.timeouts.total_ms.map_or(cap, |asked| asked.min(cap)));
     let beta = inbound.headers.get(ANTHROPIC_BETA).and_then(|it| HeaderValue::from_bytes(it.as_bytes()).ok());
-    Ok((call, request, Terms { deadline, guards, is_own_policy, beta, salt, held }))
+    Ok((call, request, Terms { deadline, guards, tools, is_own_policy, beta, salt, held }))
 }
 
 impl Run<'_> {

@@ -2,9 +2,11 @@
 
 mod completion;
 mod forward;
+mod proposal;
 mod read_chat;
 mod read_messages;
 mod read_responses;
+mod sieve;
 mod write_chat;
 mod write_messages;
 
@@ -14,8 +16,17 @@ use bytes::Bytes;
 use onus_records::{FailureReason, Uncounted, Usage};
 use serde_json::Value;
 
-pub(crate) use self::completion::Completion;
-use self::{forward::Forward, write_chat::ChatWriter, write_messages::MessagesWriter};
+pub(crate) use self::{
+    completion::Completion,
+    proposal::{Delivery, Proposal},
+};
+use self::{
+    forward::Forward,
+    proposal::Body,
+    sieve::{Object, Sieve},
+    write_chat::ChatWriter,
+    write_messages::MessagesWriter,
+};
 use crate::{
     Api, MAX_BODY_BYTES,
     failure::Failure,
@@ -33,6 +44,8 @@ pub(crate) struct Reply {
     from: Api,
     reading: Reading,
     writer: Writer,
+    /// Under a tool policy, what keeps the calls from the client.
+    sieve: Option<Sieve>,
     /// All that the model said, if a guard or a translation needs it whole.
     completion: Option<Completion>,
     /// Frames that are ready for the client.
@@ -48,17 +61,23 @@ enum Writer {
     Messages(MessagesWriter),
     /// A reply that is not streamed, and lacks only `x_router`.
     Whole(Members),
+    /// The same, and its tool calls.
+    Sifted(Object),
 }
 
 /// What is known of a reply so far.
 #[derive(Debug, Default)]
 struct Reading {
+    /// Its calls are to be decided, so each is kept whole.
+    is_gated: bool,
     id: String,
     model: String,
     calls: Vec<ToolCall>,
     finish: Option<Finish>,
-    /// Whether each of several completions has ended.
-    choices: BTreeMap<u32, bool>,
+    /// How each of several completions has ended.
+    choices: BTreeMap<u32, Option<Finish>>,
+    /// Under a tool policy, the completions that hold text.
+    spoken: BTreeSet<u32>,
     usage: Option<Usage>,
     /// The usage is the provider's last word.
     is_counted: bool,
@@ -77,7 +96,7 @@ struct Reading {
     deltas: Vec<Delta>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct ToolCall {
     /// Which of several completions makes it.
     choice: u32,
@@ -86,6 +105,7 @@ struct ToolCall {
     id: String,
     name: String,
     has_arguments: bool,
+    body: Body,
 }
 
 #[derive(Debug)]
@@ -134,10 +154,16 @@ impl Reply {
             from,
             reading: Reading::default(),
             writer,
+            sieve: None,
             completion,
             frames: Vec::new(),
             made: BTreeSet::new(),
         }
+    }
+
+    /// Keeps every tool call from a client that speaks `to`, but for those that [`Self::close`] is given.
+    pub(crate) fn gate(&mut self, to: Api) {
+        (self.reading.is_gated, self.sieve) = (true, Some(Sieve::new(to)));
     }
 
     /// Takes in a reply that is not streamed.
@@ -151,11 +177,19 @@ impl Reply {
         made_in(self.from, body, &mut self.made);
         let completion = self.completion.get_or_insert_default();
         completion.extend(reading.deltas.drain(..));
-        self.writer = Writer::Whole(match &self.writer {
-            Writer::Chat(writer) => writer.whole(reading, completion).into(),
-            Writer::Messages(_) => write_messages::whole(reading, completion)?.into(),
-            _ => Members::parse(body).map_err(Failure::unreadable)?,
-        });
+        let translated = match &self.writer {
+            Writer::Chat(writer) => Some(writer.whole(reading, completion)),
+            Writer::Messages(_) => Some(write_messages::whole(reading, completion)?),
+            _ => None,
+        };
+        self.writer = match (&mut self.sieve, translated) {
+            (Some(sieve), translated) => {
+                let whole = translated.map_or_else(|| serde_json::from_slice(body), Ok);
+                Writer::Sifted(sieve.sift_whole(whole.map_err(Failure::unreadable)?))
+            }
+            (None, Some(translated)) => Writer::Whole(translated.into()),
+            (None, None) => Writer::Whole(Members::parse(body).map_err(Failure::unreadable)?),
+        };
         Ok(())
     }
 
@@ -171,14 +205,20 @@ impl Reply {
             Api::Messages => read_messages::event(reading, event.data).map(Some),
             Api::Responses | Api::Embeddings => read_responses::event(reading, event.data).map(Some),
         }?;
-        let held = match &mut self.writer {
-            Writer::Forward(forward) => forward.push(passed, &mut self.frames),
-            Writer::Chat(writer) => writer.push(reading, &mut self.frames),
-            Writer::Messages(writer) => writer.push(reading, &mut self.frames),
-            Writer::Whole(_) => 0,
+        let of_calls: Vec<_> =
+            reading.deltas.extract_if(.., |it| reading.is_gated && it.is_of_call()).collect();
+        let held = match (&mut self.writer, &mut self.sieve) {
+            (Writer::Forward(forward), Some(sieve)) => {
+                let sifted = passed.map(|passed| sieve.sift(passed)).transpose()?;
+                forward.push(sifted.flatten(), &mut self.frames) + sieve.held_bytes
+            }
+            (Writer::Forward(forward), None) => forward.push(passed, &mut self.frames),
+            (Writer::Chat(writer), _) => writer.push(reading, &mut self.frames),
+            (Writer::Messages(writer), _) => writer.push(reading, &mut self.frames),
+            (Writer::Whole(_) | Writer::Sifted(_), _) => 0,
         };
         match &mut self.completion {
-            Some(completion) => completion.extend(reading.deltas.drain(..)),
+            Some(completion) => completion.extend(reading.deltas.drain(..).chain(of_calls)),
             None => reading.deltas.clear(),
         }
         if reading.said_bytes.max(held).max(self.frames.len()) > MAX_BODY_BYTES
@@ -205,9 +245,7 @@ impl Reply {
     /// has given content and its last event.
     pub(crate) fn check_whole(&self) -> Result<(), Failure> {
         match &self.reading {
-            Reading { finish: Some(_), choices, .. } if choices.values().all(|has_ended| *has_ended) => {
-                Ok(())
-            }
+            Reading { finish: Some(_), choices, .. } if choices.values().all(Option::is_some) => Ok(()),
             Reading { has_ended: true, has_begun: true, .. } => Ok(()),
             Reading { has_ended: true, .. } => {
                 Err(Failure::new(FailureReason::BadResponse, "the stream was empty"))
@@ -218,6 +256,16 @@ impl Reply {
 
     pub(crate) fn take_made(&mut self) -> BTreeSet<String> {
         std::mem::take(&mut self.made)
+    }
+
+    /// The calls that await a decision.
+    pub(crate) fn take_proposals(&mut self) -> Vec<Proposal> {
+        if self.reading.is_gated { self.reading.take_proposals() } else { Vec::new() }
+    }
+
+    /// The provider's id for the reply.
+    pub(crate) fn id(&self) -> &str {
+        &self.reading.id
     }
 
     pub(crate) fn take_frames(&mut self) -> Vec<u8> {
@@ -251,10 +299,14 @@ impl Reply {
     /// Names what the client will not get.
     pub(crate) fn name_dropped(&self, to: Api, dropped: &mut Dropped) {
         self.reading.dropped.iter().filter(|_| to != self.from).for_each(|name| dropped.add("reply.", name));
+        self.sieve.iter().for_each(|sieve| dropped.add_all(&sieve.dropped));
     }
 
     /// The rest of the body.
-    pub(crate) fn close(self, x_router: &Value) -> Vec<u8> {
+    pub(crate) fn close(mut self, x_router: &Value, delivery: Delivery) -> Vec<u8> {
+        if let Some(sieve) = self.sieve.take() {
+            self.deliver(sieve, delivery);
+        }
         let Self { reading, writer, mut frames, .. } = self;
         match writer {
             Writer::Forward(forward) => forward.close(&reading, x_router, &mut frames),
@@ -264,8 +316,33 @@ impl Reply {
                 members.set("x_router", x_router);
                 return members.to_json();
             }
+            Writer::Sifted(mut whole) => {
+                whole.insert("x_router".to_owned(), x_router.clone());
+                return Value::from(whole).to_string().into_bytes();
+            }
         }
         frames
+    }
+
+    fn deliver(&mut self, sieve: Sieve, mut delivery: Delivery) {
+        let (reading, frames) = (&mut self.reading, &mut self.frames);
+        let after_text = delivery.notices.iter_mut().filter(|(choice, _)| reading.spoken.contains(choice));
+        after_text.for_each(|(_, notice)| notice.insert_str(0, "\n\n"));
+        match &mut self.writer {
+            Writer::Forward(forward) => {
+                sieve.close(delivery).for_each(|event| _ = forward.push(Some(event), frames))
+            }
+            Writer::Chat(writer) => _ = writer.push(reading.resume(delivery), frames),
+            Writer::Messages(writer) => _ = writer.push(reading.resume(delivery), frames),
+            Writer::Sifted(whole) => sieve.close_whole(whole, delivery),
+            Writer::Whole(_) => {}
+        }
+    }
+}
+
+impl Delta {
+    fn is_of_call(&self) -> bool {
+        matches!(self, Self::Call(_) | Self::Said(Slot::Arguments(_), _))
     }
 }
 
@@ -280,8 +357,14 @@ impl Reading {
 
     fn say(&mut self, slot: Slot, text: Option<String>) {
         let Some(text) = text.filter(|text| !text.is_empty()) else { return };
-        if let Slot::Arguments(call) = slot {
-            self.calls.get_mut(call).into_iter().for_each(|call| call.has_arguments = true);
+        if let Slot::Arguments(call) = slot
+            && let Some(call) = self.calls.get_mut(call)
+        {
+            call.has_arguments = true;
+            call.body.arguments.extend(self.is_gated.then_some(&*text));
+        }
+        if let (Slot::Text(choice), true) = (slot, self.is_gated) {
+            self.spoken.insert(choice);
         }
         (self.has_begun, self.said_bytes) = (true, self.said_bytes + text.len());
         self.deltas.push(Delta::Said(slot, text));

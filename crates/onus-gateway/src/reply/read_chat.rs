@@ -7,7 +7,10 @@ use onus_records::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
-use super::{Finish, Passed, Reading, Slot, ToolCall};
+use super::{
+    Finish, Passed, Reading, Slot, ToolCall,
+    proposal::{Body, Form},
+};
 use crate::failure::Failure;
 
 /// OpenAI's own, and what other servers call the same.
@@ -53,9 +56,11 @@ struct Message {
 struct CallPart {
     index: Option<u32>,
     id: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
     function: Option<Function>,
-    custom: Option<IgnoredAny>,
-    extra_content: Option<IgnoredAny>,
+    custom: Option<Value>,
+    extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -139,7 +144,7 @@ fn read_choice(
     repairs: &mut Repairs,
 ) -> Result<(), Failure> {
     let number = choice.index.unwrap_or_default();
-    let message = if is_whole { choice.message } else { choice.delta }.unwrap_or_default();
+    let mut message = if is_whole { choice.message } else { choice.delta }.unwrap_or_default();
     reading.say(Slot::Reasoning(number), message.reasoning_content.or(message.reasoning));
     match message.content {
         Some(Value::String(text)) => reading.say(Slot::Text(number), Some(text)),
@@ -157,6 +162,11 @@ fn read_choice(
         repairs.is_misnumbered |= given != Some(index as u32);
         repairs.indices.push(index);
     }
+    if reading.is_gated
+        && let Some(function) = message.other.remove("function_call").filter(|it| !it.is_null())
+    {
+        read_legacy_call(reading, number, Function::deserialize(function).map_err(Failure::unreadable)?)?;
+    }
     for (name, _) in message.other.iter().filter(|(_, value)| holds_text(value)) {
         if name == "extra_content" { reading.drop_part(name) } else { reading.drop_content(name) }
     }
@@ -166,7 +176,7 @@ fn read_choice(
         return Err(Failure::new(FailureReason::BadResponse, "the reply has too many choices"));
     }
     let reason = choice.finish_reason.unwrap_or_default().to_lowercase();
-    *reading.choices.entry(number).or_default() |= !reason.is_empty();
+    reading.choices.entry(number).or_default();
     let finish = match reason.as_str() {
         "" => return Ok(()),
         "error" => return Err(Failure::new(FailureReason::ServerError, "the provider gave up")),
@@ -177,6 +187,11 @@ fn read_choice(
         _ => Finish::ToolCalls,
     };
     reading.finish = Some(finish);
+    reading.choices.insert(number, Some(finish));
+    // A call that is to be decided must still show that it had no arguments.
+    if reading.is_gated {
+        return Ok(());
+    }
     for call in 0..reading.calls.len() {
         if reading.calls.get(call).is_some_and(|call| call.choice == number && !call.has_arguments) {
             reading.say(Slot::Arguments(call), Some("{}".to_owned()));
@@ -210,17 +225,60 @@ fn read_call(reading: &mut Reading, choice: u32, part: CallPart, is_whole: bool)
         (None, false, _) => call.id == id,
         (None, true, is_nameless) => is_nameless,
     };
-    let known = reading.calls.iter().rposition(|call| !is_whole && call.choice == choice && continues(call));
-    let call = match known {
-        Some(call) => call,
-        None => reading.begin_call(ToolCall { choice, index: part.index, id, name, has_arguments: false })?,
+    let is_open = |call: &ToolCall| !is_whole && call.choice == choice && call.body.form != Form::Legacy;
+    let known = reading.calls.iter().rposition(|call| is_open(call) && continues(call));
+    let kind = part.custom.as_ref().map(|_| "custom").or(part.kind.as_deref());
+    let begun = ToolCall { choice, index: part.index, id, ..ToolCall::default() };
+    let call = match (known, kind.filter(|kind| reading.is_gated && !matches!(*kind, "function" | ""))) {
+        (Some(call), _) => extend_name(reading, call, &name),
+        (None, Some(kind)) => {
+            let name =
+                part.custom.as_ref().and_then(|it| it.get("name")?.as_str()).map_or(name, str::to_owned);
+            reading.begin_unknown(ToolCall { name, ..begun }, kind)?
+        }
+        (None, None) => reading.begin_call(ToolCall { name, ..begun })?,
     };
-    let text =
-        |arguments| if let Value::String(text) = arguments { text } else { Value::to_string(&arguments) };
     reading.say(Slot::Arguments(call), arguments.map(text));
     part.custom.into_iter().for_each(|_| reading.drop_content("tool_calls[].custom"));
-    part.extra_content.into_iter().for_each(|_| reading.drop_part("tool_calls[].extra_content"));
+    if let Some(extra) = part.extra_content {
+        reading.drop_part("tool_calls[].extra_content");
+        // Gemini's signature of its reasoning, without which it refuses the next turn.
+        if let Some(call) = reading.calls.get_mut(call).filter(|_| reading.is_gated) {
+            reading.said_bytes += extra.to_string().len();
+            call.body.carried.insert("extra_content".to_owned(), extra);
+        }
+    }
     Ok(call)
+}
+
+/// A completion makes at most one call in this form.
+fn read_legacy_call(reading: &mut Reading, choice: u32, function: Function) -> Result<(), Failure> {
+    let (name, arguments) =
+        (function.name.unwrap_or_default(), function.arguments.map(text).unwrap_or_default());
+    if name.is_empty() && arguments.is_empty() {
+        return Ok(());
+    }
+    let body = Body { form: Form::Legacy, ..Body::default() };
+    let call =
+        match reading.calls.iter().position(|call| call.choice == choice && call.body.form == Form::Legacy) {
+            Some(call) => extend_name(reading, call, &name),
+            None => reading.begin_call(ToolCall { choice, name, body, ..ToolCall::default() })?,
+        };
+    reading.say(Slot::Arguments(call), Some(arguments));
+    Ok(())
+}
+
+/// Some servers send a name in pieces, and some repeat it with each piece of the arguments.
+fn extend_name(reading: &mut Reading, call: usize, piece: &str) -> usize {
+    if let Some(known) = reading.calls.get_mut(call).filter(|known| reading.is_gated && known.name != piece) {
+        known.name.push_str(piece);
+        reading.said_bytes += piece.len();
+    }
+    call
+}
+
+fn text(arguments: Value) -> String {
+    if let Value::String(text) = arguments { text } else { arguments.to_string() }
 }
 
 fn index_in_choice(reading: &Reading, choice: u32, call: usize) -> usize {

@@ -5,14 +5,21 @@ use onus_records::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{Finish, Passed, Reading, Slot, ToolCall};
+use super::{
+    Finish, Passed, Reading, Slot, ToolCall,
+    proposal::{Body, CUT_SHORT},
+};
 use crate::failure::Failure;
+
+/// The blocks that cannot make a client act.
+pub(super) const PASSIVE: [&str; 4] = ["text", "thinking", "redacted_thinking", "compaction"];
 
 #[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type")]
     kind: String,
     index: Option<u32>,
+    incomplete: Option<bool>,
     #[serde(borrow)]
     message: Option<Message<'a>>,
     #[serde(borrow)]
@@ -45,6 +52,7 @@ struct Block<'a> {
     citations: Option<Vec<IgnoredAny>>,
     id: Option<String>,
     name: Option<String>,
+    toolset_name: Option<IgnoredAny>,
     #[serde(borrow)]
     input: Option<&'a RawValue>,
     partial_json: Option<String>,
@@ -94,9 +102,15 @@ pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failur
         "message_start" => {
             event.message.into_iter().try_for_each(|message| read_message(reading, message))?
         }
-        "content_block_start" => read_block(reading, event.index, event.content_block.unwrap_or_default())?,
+        "content_block_start" => begin_block(reading, event.index, event.content_block.unwrap_or_default())?,
         "content_block_delta" => read_block(reading, event.index, event.delta.unwrap_or_default())?,
-        "content_block_stop" => end_block(reading, event.index),
+        "content_block_stop" => {
+            let cut = call_at(reading, event.index).filter(|_| event.incomplete == Some(true));
+            if let Some(call) = cut.and_then(|call| reading.calls.get_mut(call)) {
+                call.body.flaw = Some(CUT_SHORT.to_owned());
+            }
+            end_block(reading, event.index);
+        }
         "message_delta" => {
             reading.is_counted |= event.usage.is_some();
             event.usage.into_iter().for_each(|counts| counts.record(reading));
@@ -113,10 +127,18 @@ fn read_message(reading: &mut Reading, message: Message<'_>) -> Result<(), Failu
     reading.name(message.id.as_deref(), message.model.as_deref());
     message.usage.into_iter().for_each(|counts| counts.record(reading));
     for (index, block) in (0..).zip(message.content.into_iter().flatten()) {
-        read_block(reading, Some(index), block)?;
+        begin_block(reading, Some(index), block)?;
         end_block(reading, Some(index));
     }
     finish(reading, message.stop_reason)
+}
+
+fn begin_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Result<(), Failure> {
+    if reading.is_gated && block.kind != "tool_use" && !PASSIVE.contains(&&*block.kind) {
+        let name = block.name.clone().unwrap_or_default();
+        reading.begin_unknown(ToolCall { index, name, ..ToolCall::default() }, &block.kind)?;
+    }
+    read_block(reading, index, block)
 }
 
 fn read_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Result<(), Failure> {
@@ -131,9 +153,11 @@ fn read_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Re
         "thinking" | "thinking_delta" => reading.say(Slot::Reasoning(0), block.thinking),
         "tool_use" => {
             let (id, name) = (block.id.unwrap_or_default(), block.name.unwrap_or_default());
-            let call = reading.begin_call(ToolCall { choice: 0, index, id, name, has_arguments: false })?;
+            let body = block.toolset_name.map(|_| Body::unknown("toolset")).unwrap_or_default();
+            let call = reading.begin_call(ToolCall { index, id, name, body, ..ToolCall::default() })?;
             // In a stream this is `{}` and the deltas follow, unless the whole call comes at once.
-            let input = block.input.map(RawValue::get).filter(|input| input.contains('"'));
+            let is_given = |input: &&str| input.contains('"') || reading.is_gated && !input.starts_with('{');
+            let input = block.input.map(RawValue::get).filter(is_given);
             reading.say(Slot::Arguments(call), input.map(str::to_owned));
         }
         "input_json_delta" => {

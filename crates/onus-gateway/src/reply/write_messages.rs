@@ -26,7 +26,7 @@ pub(super) fn whole(reading: &mut Reading, said: &Completion) -> Result<Map<Stri
     }
     let mut content: Vec<_> =
         said.get(Slot::Text(0)).map(|text| json!({"type": "text", "text": text})).into_iter().collect();
-    for (index, call) in reading.calls.iter().enumerate() {
+    for (index, call) in reading.calls.iter().enumerate().filter(|_| !reading.is_gated) {
         match serde_json::from_str::<Map<_, _>>(said.get(Slot::Arguments(index)).unwrap_or("{}")) {
             Ok(input) => {
                 content.push(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input}))

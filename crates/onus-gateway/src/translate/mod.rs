@@ -43,6 +43,10 @@ pub(crate) fn translate(
 }
 
 impl Dropped {
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        self.0.extend(other.0.iter().take(MAX_DROPPED.saturating_sub(self.0.len())).cloned());
+    }
+
     pub(crate) fn add(&mut self, path: &str, name: &str) {
         if self.0.len() < MAX_DROPPED {
             self.0.insert(format!("{path}{name:.64}"));

@@ -13,5 +13,6 @@ mod provider;
 mod rig;
 mod routing;
 mod streams;
+mod tools;
 mod translation;
 mod wire;

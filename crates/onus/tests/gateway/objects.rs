@@ -181,3 +181,12 @@ fn an_administrator_gives_a_token_what_was_made_outside_the_gateway() {
     assert_eq!(rig.granted("stranger", "").post(RESPONSES, &search).status, 404);
     assert!(rig.payloads("admin_action").iter().any(|action| action["objects"] == json!(["vs_1"])));
 }
+
+#[test]
+fn a_thread_is_refused_in_the_words_that_make_anthropics_sdk_do_without() {
+    let rig = Rig::new();
+    let refused =
+        rig.messages(json!({"thread": {"type": "continue", "previous_message_id": "msg_1"}})).json(400);
+    assert_eq!(refused["error"]["details"]["error_code"], "thread_unsupported_request");
+    assert!(rig.providers.seen("alpha").is_empty() && rig.providers.seen("beta").is_empty());
+}

@@ -97,12 +97,17 @@ impl Rig {
 
     /// Sends a chat request, and leaves the reply to be read, or not.
     pub(crate) fn open(&self, token: &str, members: Value) -> TcpStream {
+        self.open_with(token, "", members)
+    }
+
+    /// Each of the `headers` ends in CRLF.
+    pub(crate) fn open_with(&self, token: &str, headers: &str, members: Value) -> TcpStream {
         let mut connection = TcpStream::connect(self.server.url.trim_start_matches("http://")).unwrap();
         let body = ask(members).to_string();
         let head = format!(
             "POST {CHAT} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\nconnection: close"
         );
-        write!(connection, "{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+        write!(connection, "{head}\r\n{headers}content-length: {}\r\n\r\n{body}", body.len()).unwrap();
         connection
     }
 
