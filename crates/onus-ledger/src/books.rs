@@ -3,9 +3,13 @@
 use jiff::Timestamp;
 use onus_json::Digest;
 use onus_records::{Principal, Receipt, Seq};
+use onus_tlog::{Note, WitnessKey};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{CheckpointRule, LedgerError, Shelf, SigningKey, Snapshot, chain::Chain, hold::HOLD, receipts};
+use crate::{
+    CheckpointRule, LedgerError, Shelf, SigningKey, Snapshot, Tree, chain::Chain, hold::HOLD, receipts,
+    tree::COSIGNED,
+};
 
 /// The ledger from inside a commit. See [`Ledger::amend`](crate::Ledger::amend).
 #[derive(Debug)]
@@ -49,6 +53,20 @@ impl Books<'_, '_> {
     /// Keeps `receipt` for the next checkpoint that has room.
     pub fn add_receipt(&self, receipt: &Receipt) -> Result<(), LedgerError> {
         receipts::add(self.chain.transaction, receipt)
+    }
+
+    /// Keeps `note` as the newest that `witness` has cosigned, unless it has cosigned a larger tree.
+    pub fn keep_cosigned(&self, witness: &WitnessKey, mut note: Note) -> Result<(), LedgerError> {
+        let (witness, kept) = (witness.to_string(), Tree(self.view()).cosigned_by_each()?);
+        let is_newest = !kept.iter().any(|(key, other)| *key == witness && other.head.size > note.head.size);
+        // Each note has every cosignature of its tree, so a quorum outlasts one witness going on ahead of another.
+        for (key, mut other) in kept {
+            if other.merge(&note) {
+                note.merge(&other);
+                COSIGNED.put(self, &key, &other.to_string())?;
+            }
+        }
+        if is_newest { COSIGNED.put(self, &witness, &note.to_string()) } else { Ok(()) }
     }
 
     /// The key that must sign a package that is stored in this commit.

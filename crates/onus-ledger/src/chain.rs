@@ -13,6 +13,7 @@ use crate::{
     receipts,
     record::{CHAIN_FORMAT, Facets, Mirrored, SCHEMA_VERSION, dated},
     store::Transaction,
+    tree::Growth,
 };
 
 /// When a checkpoint is due: at whichever of the two comes first.
@@ -160,7 +161,7 @@ impl<'t> Chain<'t> {
         if records == 1 && from_seq != Seq(0) {
             return Ok(None);
         }
-        let hashes = self.transaction.hashes_from(from_seq)?;
+        let mut hashes = self.transaction.hashes(from_seq.0..self.next.0)?;
         if hashes.len() as u64 != records {
             return Err(LedgerError::Store(format!("a record after {from_seq} is missing")));
         }
@@ -168,10 +169,12 @@ impl<'t> Chain<'t> {
             from_seq,
             to_seq: Seq(self.next.0 - 1),
             records,
-            merkle_root: merkle_root(hashes),
+            merkle_root: merkle_root(hashes.clone()),
             previous_receipts: receipts::take(self.transaction)?,
         })?;
         let checkpoint = self.seal_plain(RecordType::Checkpoint, &payload)?;
+        hashes.push(checkpoint.hash);
+        Growth::at_checkpoint(self.transaction, from_seq.0, &hashes)?;
         (self.open_from, self.open_since) = (checkpoint.seq, self.now);
         Ok(Some(checkpoint))
     }

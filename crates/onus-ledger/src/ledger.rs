@@ -7,6 +7,7 @@ use std::{
 use jiff::Timestamp;
 use onus_json::Digest;
 use onus_records::{KeyId, Principal};
+use onus_tlog::{Head, LogKey, Note, origin};
 use serde::Serialize;
 
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     random_id,
     record::CHAIN_FORMAT,
     store::{Store, postgres::Postgres, sqlite::Sqlite},
+    tree::{BATCH, Growth},
     writer::{Signer, Writer},
 };
 
@@ -145,12 +147,7 @@ impl Ledger {
 
     /// The key that signs evidence packages: the chain's, unless the options name another.
     pub fn package_key(&self) -> Result<SigningKey, LedgerError> {
-        if let Some(key) = &self.signer.package_key {
-            return Ok(key.clone());
-        }
-        let head =
-            self.snapshot()?.head()?.ok_or_else(|| LedgerError::Store("the chain is empty".to_owned()))?;
-        self.signer.key(&head.next_key_id()?)
+        self.signer.package_key.clone().map_or_else(|| self.chain_key(), Ok)
     }
 
     /// The same as far as this process knows, without a read. A rotation can come at any moment, so a
@@ -158,6 +155,31 @@ impl Ledger {
     pub fn drafting_key(&self) -> Result<SigningKey, LedgerError> {
         let last = || self.signer.last_key.lock().unwrap_or_else(PoisonError::into_inner).clone();
         self.signer.package_key.clone().or_else(last).map_or_else(|| self.package_key(), Ok)
+    }
+
+    /// The key in force, as a witness knows it.
+    pub fn log_key(&self) -> Result<LogKey, LedgerError> {
+        self.as_log_key(&self.chain_key()?)
+    }
+
+    /// A C2SP checkpoint of `head`, which must come from this ledger's [`Tree`](crate::Tree), signed by the key in force.
+    pub fn sign_head(&self, head: Head) -> Result<String, LedgerError> {
+        let key = self.chain_key()?;
+        Ok(Note::signed(&self.as_log_key(&key)?, head, |text| key.sign(text)).to_string())
+    }
+
+    /// Takes one step towards keeping the tree's roots up to the last checkpoint, and gives whether there was one to
+    /// take. Only a ledger from an earlier release is behind. The records are read outside any commit.
+    pub fn extend_tree(&self) -> Result<bool, LedgerError> {
+        let view = self.snapshot()?;
+        let sealed = view.open_range_start()?.filter(|record| record.seq.0 > 0);
+        let mut growth = Growth::resume(&*view)?;
+        let has_grown = growth.read(&*view, BATCH, sealed.map_or(0, |record| record.seq.0 + 1))?;
+        drop(view);
+        if has_grown {
+            self.amend(move |books| growth.keep_if_ahead(books.chain.transaction)).wait()?;
+        }
+        Ok(has_grown)
     }
 
     /// The principal of the caller whom `issuer` knows as `identity`.
@@ -191,6 +213,17 @@ impl Ledger {
 
     pub(crate) fn store(&self) -> &dyn Store {
         &*self.signer.store
+    }
+
+    fn chain_key(&self) -> Result<SigningKey, LedgerError> {
+        let head =
+            self.snapshot()?.head()?.ok_or_else(|| LedgerError::Store("the chain is empty".to_owned()))?;
+        self.signer.key(&head.next_key_id()?)
+    }
+
+    fn as_log_key(&self, key: &SigningKey) -> Result<LogKey, LedgerError> {
+        LogKey::new(&origin(&self.instance_id), &key.public_bytes())
+            .map_err(|error| LedgerError::Instance(error.to_string()))
     }
 }
 

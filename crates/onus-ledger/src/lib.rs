@@ -21,6 +21,7 @@ mod recorder;
 mod retention;
 mod shelf;
 mod store;
+mod tree;
 mod writer;
 
 pub use books::Books;
@@ -38,6 +39,7 @@ pub use recorder::{Recorder, Recording};
 pub use retention::{Period, Purge, Retention};
 pub use shelf::Shelf;
 pub use store::{Query, Snapshot, Tally, postgres::DatabaseUrl};
+pub use tree::Tree;
 
 /// `N` bytes from the operating system's generator.
 pub fn random<const N: usize>() -> Result<[u8; N], LedgerError> {

@@ -3,7 +3,10 @@
 pub(crate) mod postgres;
 pub(crate) mod sqlite;
 
-use std::{fmt, ops::ControlFlow};
+use std::{
+    fmt,
+    ops::{ControlFlow, Range},
+};
 
 use jiff::Timestamp;
 use onus_json::Digest;
@@ -81,6 +84,9 @@ pub trait Snapshot {
         visit: &mut dyn FnMut(Record) -> ControlFlow<()>,
     ) -> Result<(), LedgerError>;
 
+    /// The hashes of the records at these positions, in order, without reading their payloads.
+    fn hashes(&self, seqs: Range<u64>) -> Result<Vec<Digest>, LedgerError>;
+
     /// The last checkpoint, or else genesis, found without a scan.
     fn open_range_start(&self) -> Result<Option<Record>, LedgerError>;
 
@@ -139,7 +145,6 @@ pub trait Snapshot {
 
 /// Dropped without a commit, it changes nothing.
 pub(crate) trait Transaction: Snapshot + fmt::Debug {
-    fn hashes_from(&self, seq: Seq) -> Result<Vec<Digest>, LedgerError>;
     fn is_loaded(&self, digest: Digest) -> Result<bool, LedgerError>;
 
     fn put_record(&self, record: Record) -> Result<(), LedgerError>;

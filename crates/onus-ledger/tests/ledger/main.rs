@@ -30,3 +30,4 @@ mod opening;
 mod postgres;
 mod relay;
 mod retention;
+mod tree;

@@ -1,4 +1,4 @@
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use onus_json::Digest;
 use onus_records::Seq;
@@ -63,6 +63,12 @@ impl Snapshot for Session<'_> {
             limit = PAGE_RECORDS.min(limit * 32);
         }
         Ok(())
+    }
+
+    fn hashes(&self, seqs: Range<u64>) -> Result<Vec<Digest>, LedgerError> {
+        let sql = "SELECT hash FROM records WHERE seq >= $1 AND seq < $2 ORDER BY seq";
+        let rows = self.query(call!(sql, column(Seq(seqs.start)), column(Seq(seqs.end))))?;
+        rows.iter().map(|row| digest(row, 0)).collect()
     }
 
     fn open_range_start(&self) -> Result<Option<Record>, LedgerError> {

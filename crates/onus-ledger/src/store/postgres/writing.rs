@@ -4,7 +4,7 @@ use tokio_postgres::Row;
 
 use super::{
     connection::call,
-    session::{Session, digest},
+    session::Session,
     unsent::{Unsent, array},
 };
 use crate::{
@@ -18,11 +18,6 @@ const UNSENT_BYTES: usize = 4 << 20;
 const ROW_BYTES: usize = 512;
 
 impl Transaction for Session<'_> {
-    fn hashes_from(&self, seq: Seq) -> Result<Vec<Digest>, LedgerError> {
-        let rows = self.query(call!("SELECT hash FROM records WHERE seq >= $1 ORDER BY seq", column(seq)))?;
-        rows.iter().map(|row| digest(row, 0)).collect()
-    }
-
     fn is_loaded(&self, digest: Digest) -> Result<bool, LedgerError> {
         if self.known.borrow().loaded.contains(&digest) {
             return Ok(true);

@@ -1,4 +1,4 @@
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use onus_json::Digest;
 use onus_records::{KeyId, Seq};
@@ -35,6 +35,13 @@ impl Snapshot for Session<'_> {
             }
         }
         Ok(())
+    }
+
+    fn hashes(&self, seqs: Range<u64>) -> Result<Vec<Digest>, LedgerError> {
+        self.digests(
+            "SELECT hash FROM records WHERE seq >= ? AND seq < ? ORDER BY seq",
+            [column(Seq(seqs.start)), column(Seq(seqs.end))],
+        )
     }
 
     fn open_range_start(&self) -> Result<Option<Record>, LedgerError> {

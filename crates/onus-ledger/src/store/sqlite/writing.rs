@@ -17,10 +17,6 @@ use crate::{
 const BLANK_TIED: &str = "UPDATE tied SET seq = NULL, shelf = NULL, key = NULL, body = NULL";
 
 impl Transaction for Session<'_> {
-    fn hashes_from(&self, seq: Seq) -> Result<Vec<Digest>, LedgerError> {
-        self.digests("SELECT hash FROM records WHERE seq >= ? ORDER BY seq", [column(seq)])
-    }
-
     fn is_loaded(&self, digest: Digest) -> Result<bool, LedgerError> {
         Ok(self.one("SELECT 1 FROM loaded WHERE digest = ?", [digest.to_string()], |_| Ok(()))?.is_some())
     }
