@@ -53,6 +53,10 @@ pub enum Conflict {
     KeyTaken(String),
     #[error("{0:?} has been enrolled before, so an administrator must add this key")]
     EnrolledBefore(String),
+    #[error(
+        "this is the review of a tool call, whose approval Onus itself uses when it lets the call through"
+    )]
+    Gated,
     #[error("several tokens have that name; give an id")]
     SeveralTokens,
     #[error("the domain {0:?} has no sources to build")]

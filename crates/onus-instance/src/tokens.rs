@@ -5,7 +5,7 @@ use std::fmt;
 use onus_json::Digest;
 use onus_kernel::{roster, spent};
 use onus_ledger::{Record, Shelf, Snapshot, random};
-use onus_records::{AdminAction, Binding, Grant, Money, Principal, Reach, Role};
+use onus_records::{AdminAction, Binding, Grant, Money, Principal, Reach, Review, Role};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -258,6 +258,11 @@ impl Token {
     /// The caller whose records are the only ones that it may read, if it may not read all.
     pub fn confined_to(&self) -> Option<Principal> {
         matches!(self.role, Role::Caller | Role::Reviewer).then_some(self.principal)
+    }
+
+    /// Whether it may see `review`. A reviewer sees every one, and through it no record but its verdict.
+    pub fn may_see(&self, review: &Review) -> bool {
+        self.role != Role::Caller || review.matter.caller == self.principal
     }
 
     /// Whether it may read `record`.

@@ -2,11 +2,11 @@
 
 use onus_json::{Digest, Members};
 use onus_ledger::{Committed, LedgerError, Shelf, Snapshot};
-use onus_records::{Capability, Principal, Seq};
+use onus_records::{Capability, Principal, ReviewId, Seq};
 use onus_routing::Ranking;
 use serde::{Deserialize, Serialize};
 
-use crate::{Adjudicated, Kernel, KernelError, Prepared, Recorded};
+use crate::{Adjudicated, Kernel, KernelError, Prepared, Recorded, case::CASES};
 
 /// By the digest of a caller and their key.
 const KEYS: Shelf<FirstRequest> = Shelf::new("idempotency keys");
@@ -40,6 +40,8 @@ pub struct Answered {
     pub hash: Digest,
     /// The capability and the outcome of a decision that was made now. A repeated answer has none.
     pub made: Option<(Capability, String)>,
+    /// The review that it opened.
+    pub review: Option<ReviewId>,
 }
 
 /// A decision that can answer a request.
@@ -49,6 +51,11 @@ pub trait Answer: Send + 'static {
 
     /// Its capability, and its outcome in one word.
     fn outcome(&self) -> (Capability, String);
+
+    /// The review that it opened.
+    fn review(&self) -> Option<ReviewId> {
+        None
+    }
 }
 
 impl Retry {
@@ -75,7 +82,8 @@ impl Retry {
             return Ok(Some(Err(KernelError::KeyReused)));
         }
         let json = REPLIES.get(ledger, &reply_key(seq))?.ok_or(KernelError::AnswerPurged(seq));
-        Ok(Some(json.map(|json| Answered { json, seq, hash, made: None })))
+        let review = CASES.get(ledger, &ReviewId::of(hash).0)?.map(|case| case.review.id);
+        Ok(Some(json.map(|json| Answered { json, seq, hash, made: None, review })))
     }
 }
 
@@ -99,6 +107,7 @@ impl<T: Answer> Prepared<'_, T> {
             seq: decision.record().seq(),
             hash: decision.record().hash(),
             made: Some(decision.outcome()),
+            review: decision.review(),
         };
         let pending = recorder.record(move |books| {
             // Without a key the JSON is written by the caller, since every decision waits for this thread.
@@ -144,6 +153,10 @@ impl Answer for Adjudicated {
             Some(true) => (capability, "substrate_identity_mismatch".to_owned()),
             _ => (capability, self.decision().to_string()),
         }
+    }
+
+    fn review(&self) -> Option<ReviewId> {
+        self.review.clone()
     }
 }
 

@@ -57,6 +57,11 @@ impl Kernel {
         cases.filter(|case| case.as_ref().map_or(true, |it| is_listed(&it.review))).take(limit).collect()
     }
 
+    /// How many reviews are open, or overdue and not yet expired. It reads none of them.
+    pub fn count_open(&self) -> Result<usize, LedgerError> {
+        Ok(QUEUES.list(&*self.recorder.snapshot()?, OPEN)?.len())
+    }
+
     /// Records a reviewer's opinion, which `caller` brought. Its signature is all that makes it theirs.
     pub async fn hear(
         &self,

@@ -67,6 +67,11 @@ impl Expectation {
         &self.claim
     }
 
+    /// Whether it is about `claim`, however that is cased, spaced or closed.
+    pub fn is_about(&self, claim: &str) -> bool {
+        claim_key(&self.claim) == claim_key(claim)
+    }
+
     fn is_met_by(&self, (verdict, disposition): (Verdict, Disposition)) -> bool {
         self.expected_verdict.is_none_or(|expected| expected == verdict)
             && self.expected_disposition.is_none_or(|expected| expected == disposition)

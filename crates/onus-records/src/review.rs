@@ -1,6 +1,6 @@
 //! A review, from its opening to the use of its approval. The kernel and the audit take it through the same steps.
 
-use std::{fmt, time::Duration};
+use std::{fmt, str::FromStr, time::Duration};
 
 use jiff::Timestamp;
 use onus_json::Digest;
@@ -274,6 +274,16 @@ impl ReviewId {
     /// That of the verdict with this hash.
     pub fn of(verdict: Digest) -> Self {
         Self(format!("rv_{verdict:.16}"))
+    }
+}
+
+impl FromStr for ReviewId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_hex = |digits: &str| digits.len() == 16 && digits.bytes().all(|it| it.is_ascii_hexdigit());
+        let id = text.strip_prefix("rv_").is_some_and(is_hex).then(|| Self(text.to_ascii_lowercase()));
+        id.ok_or("expected a review's id: rv_ and 16 hex digits")
     }
 }
 

@@ -18,10 +18,16 @@ use crate::{gateway, problem::Problem, service::Service};
 pub(crate) enum Access {
     /// No token is needed.
     Public,
-    /// Every role. A handler confines a caller to its own results.
+    /// Every role. A handler confines a caller to its own reviews.
     AnyToken,
-    /// Admins and callers. These and the admins' routes are those that write.
+    /// Every role but reviewers. A handler confines a caller to its own results.
+    Users,
+    /// Every role but callers.
+    Staff,
+    /// Admins and callers. These, the reviewers' and the admins' routes are those that write.
     Deciders,
+    /// Admins and reviewers.
+    Reviewers,
     /// Admins and auditors.
     Readers,
     /// Admins alone.
@@ -37,7 +43,10 @@ impl Access {
     pub(crate) fn roles(self) -> Option<&'static [Role]> {
         match self {
             Self::Public => None,
-            Self::AnyToken => Some(&[Role::Admin, Role::Caller, Role::Auditor]),
+            Self::AnyToken => Some(&[Role::Admin, Role::Caller, Role::Auditor, Role::Reviewer]),
+            Self::Users => Some(&[Role::Admin, Role::Caller, Role::Auditor]),
+            Self::Staff => Some(&[Role::Admin, Role::Auditor, Role::Reviewer]),
+            Self::Reviewers => Some(&[Role::Admin, Role::Reviewer]),
             Self::Deciders => Some(&[Role::Admin, Role::Caller]),
             Self::Readers => Some(&[Role::Admin, Role::Auditor]),
             Self::Admins => Some(&[Role::Admin]),
@@ -60,7 +69,7 @@ pub(crate) async fn authorize(
                 format!("a token with the role {} may not do this", token.role),
             ));
         }
-        if matches!(access, Access::Deciders | Access::Admins) {
+        if matches!(access, Access::Deciders | Access::Reviewers | Access::Admins) {
             let is_gateway = gateway::dialect(request.uri().path(), request.headers()).is_some();
             service.count_write(&token, is_gateway).await?;
         }

@@ -265,8 +265,9 @@ fn found<T>(looked_up: Result<T, InstanceError>) -> Result<Option<T>, InstanceEr
     }
 }
 
-fn respond(Answered { json, seq, hash, made, .. }: Answered) -> Response {
+fn respond(Answered { json, seq, hash, made, review }: Answered) -> Response {
     let record = [("onus-record-seq", seq.to_string()), ("onus-record-hash", hash.to_string())];
     let repeated = made.is_none().then_some([("idempotent-replayed", "true")]);
-    ([(header::CONTENT_TYPE, "application/json")], record, repeated, json).into_response()
+    let review = review.map(|id| [("onus-review", id.0)]);
+    ([(header::CONTENT_TYPE, "application/json")], record, repeated, review, json).into_response()
 }

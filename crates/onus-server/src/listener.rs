@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use axum::{Router, http::StatusCode};
+use axum::{Extension, Router, http::StatusCode};
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -55,6 +55,10 @@ pub struct Listener {
 #[derive(Clone, Debug)]
 pub struct Tls(Arc<ServerConfig>);
 
+/// Among each request's extensions, so that one that only waits does not hold up the server's end.
+#[derive(Clone)]
+pub(crate) struct Draining(watch::Receiver<()>);
+
 /// Why a server could not start.
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -67,6 +71,12 @@ pub enum ServeError {
     /// The instance, or a model, is unusable.
     #[error(transparent)]
     Instance(#[from] InstanceError),
+}
+
+impl Draining {
+    pub(crate) async fn begun(mut self) {
+        _ = self.0.changed().await;
+    }
 }
 
 impl Tls {
@@ -107,6 +117,7 @@ impl Listener {
         _ = writeln!(io::stdout(), "listening on {url}");
 
         let (drain, draining) = watch::channel(());
+        let router = router.layer(Extension(Draining(draining.clone())));
         let mut connections = JoinSet::new();
         loop {
             tokio::select! {

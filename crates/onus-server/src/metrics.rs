@@ -32,6 +32,7 @@ pub(crate) struct Metrics {
     held: Gauge,
     pub(crate) head: Gauge,
     pub(crate) purged: Counter,
+    pub(crate) open_reviews: Gauge,
 }
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ impl Metrics {
         registry.register("chain_held", "1 if the chain is behind its anchors", it.held.clone());
         registry.register("chain_head_seq", "The last record's position", it.head.clone());
         registry.register("payloads_purged", "Payloads purged on this server's schedule", it.purged.clone());
+        registry.register("reviews_open", "Reviews that wait for a reviewer", it.open_reviews.clone());
         it
     }
 

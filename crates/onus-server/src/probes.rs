@@ -65,12 +65,15 @@ pub(crate) async fn ready(State(service): State<Arc<Service>>) -> Result<Json<St
 #[utoipa::path(get, path = "/metrics", tag = "operation",
     responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
 pub(crate) async fn metrics(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Problem> {
-    let Service { metrics, decisions, readings, exports, .. } = &*service;
+    let Service { metrics, decisions, readings, exports, waits, .. } = &*service;
     let head = service.quick(|instance| instance.ledger().snapshot()?.head()).await?;
     metrics.head.set(head.map_or(0, |head| head.seq.0 as i64));
-    for (name, queue) in [("decisions", decisions), ("reader", readings), ("exports", exports)] {
+    for (name, queue) in
+        [("decisions", decisions), ("reader", readings), ("exports", exports), ("waits", waits)]
+    {
         metrics.set_queue(name, queue.taken());
     }
+    metrics.open_reviews.set(service.quick(|instance| instance.kernel().count_open()).await? as i64);
     metrics.set_anchors(&service.quick(Instance::anchor_status).await?);
     metrics.set_queue("gateway", service.gateway.calls_in_flight());
     Ok((

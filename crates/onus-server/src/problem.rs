@@ -15,6 +15,7 @@ use onus_json::Fault;
 use onus_kernel::KernelError;
 use onus_ledger::LedgerError;
 use onus_masking::Masker;
+use onus_records::Objection;
 use onus_routing::RoutingError;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -106,12 +107,27 @@ impl From<KernelError> for Problem {
             KernelError::Domain(error) => return error.into(),
             KernelError::Routing(error) => return error.into(),
             KernelError::Ledger(error) => return error.into(),
+            KernelError::Objection(objection) => return objection.into(),
             KernelError::NoPackage(_) | KernelError::NoReview(_) => StatusCode::NOT_FOUND,
             KernelError::AnswerPurged(_) | KernelError::NoResultDue => StatusCode::CONFLICT,
             KernelError::UnusableAnswer(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<Objection> for Problem {
+    fn from(objection: Objection) -> Self {
+        use Objection::*;
+        let status = match objection {
+            UnknownKey | BadSignature | NotListed(_) | OwnRequest(_) | OtherCaller => StatusCode::FORBIDDEN,
+            NoClaim(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Settled(_) | Late(_) | Early(_) | Repeated(_) | NotApproved(_) | Used(_) | Lapsed(_) => {
+                StatusCode::CONFLICT
+            }
+        };
+        Self::new(status, objection)
     }
 }
 

@@ -20,6 +20,9 @@ const EXPORTS: usize = 4;
 /// Each backtest keeps a core busy.
 const BACKTESTS: usize = 2;
 
+/// Each wait for a review holds a connection and no thread. This leaves most connections to other requests.
+const WAITS: usize = 1024;
+
 /// Serves the API until SIGTERM or SIGINT, then finishes the requests that are under way.
 ///
 /// `reader` is the model for requests that bring their own sources and name no domain.
@@ -48,6 +51,7 @@ pub async fn serve(
         readings: Queue::new("decisions that use a reader", limits.reader_queue_depth),
         exports: Queue::new("exports", EXPORTS),
         backtests: Queue::new("backtests", BACKTESTS),
+        waits: Queue::new("requests for reviews", WAITS),
         workers: Arc::new(Semaphore::new(4 * cores)),
     });
     let _housekeeping = housekeeping::start(&service)?;

@@ -78,6 +78,7 @@ pub(crate) struct Service {
     pub(crate) readings: Queue,
     pub(crate) exports: Queue,
     pub(crate) backtests: Queue,
+    pub(crate) waits: Queue,
     /// More threads than this would only contend for the cores and for database connections.
     pub(crate) workers: Arc<Semaphore>,
 }

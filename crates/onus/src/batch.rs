@@ -38,7 +38,14 @@ pub(crate) fn run(instance: &Instance, domain: &Domain) -> Result<Reply> {
         let mut answers = Vec::new();
         for (number, pending) in pending {
             answers.push(match pending {
-                Ok(pending) => pending.wait()?.package.text.clone(),
+                Ok(pending) => {
+                    let answer = pending.wait()?;
+                    answer
+                        .review
+                        .iter()
+                        .for_each(|id| note(format_args!("line {number}: opened review {id}")));
+                    answer.package.text.clone()
+                }
                 Err(error) => {
                     all_answered = false;
                     note(format_args!("error: line {number}: {error}"));

@@ -17,7 +17,8 @@ use crate::{
     batch,
     explanation::reply,
     location::{Location, find_domain, local_caller},
-    output::{Reply, warn},
+    output::{Reply, note, warn},
+    review::Waited,
 };
 
 /// Decide whether an action may go ahead, on the evidence of a text
@@ -38,6 +39,12 @@ pub(crate) struct Decide {
     /// The JSON object that computed facts read; @FILE reads it from a file
     #[arg(long, value_name = "JSON")]
     facts: Option<String>,
+    /// On REVIEW, wait for the review and use its approval; exit 0 to go ahead, 3 still open, 4 refused
+    #[arg(long)]
+    wait: bool,
+    /// Stop waiting after this long [default: when the review expires]
+    #[arg(long, value_name = "SECONDS", requires = "wait")]
+    timeout: Option<u64>,
     #[command(flatten)]
     against: Against,
 }
@@ -105,7 +112,12 @@ impl Decide {
         let instance = location.open()?;
         let domain = self.against.load(&instance, submission.sources.is_some())?;
         let answer = answer(&instance, &domain, Ask::Decide(submission, action))?;
-        Ok(reply(&answer)?.deciding(answer.decision()))
+        let Some(id) = answer.review.clone().filter(|_| self.wait) else {
+            return Ok(reply(&answer)?.deciding(answer.decision()));
+        };
+        note(format_args!("waiting for review {id}"));
+        let waited = Waited::locally(instance, id, self.timeout)?;
+        Ok(reply(&answer)?.with("waited", &waited)?.deciding(waited.decision))
     }
 }
 
@@ -122,6 +134,8 @@ impl Evaluate {
         let instance = location.open()?;
         let domain = self.against.load(&instance, submission.sources.is_some())?;
         let answer = answer(&instance, &domain, Ask::Evaluate(submission))?;
+        // The JSON is the signed package, which has no room for it.
+        answer.review.iter().for_each(|id| note(format_args!("opened review {id}")));
         Ok(reply(&answer)?.deciding(answer.decision()))
     }
 }

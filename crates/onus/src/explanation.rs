@@ -16,9 +16,10 @@ pub(crate) fn reply(answer: &Recorded<Adjudicated>) -> Result<Reply> {
         .decided
         .as_ref()
         .map_or_else(|| describe_package(package), |it| describe_decision(&it.result))?;
+    let review = answer.review.as_ref().map(|id| format!("\nreview {id}")).unwrap_or_default();
     Ok(Reply::of_text(
         answer.to_json(record),
-        format!("{words}\n{}\npackage {}", record_line(record), package.id),
+        format!("{words}\n{}\npackage {}{review}", record_line(record), package.id),
     ))
 }
 
@@ -94,7 +95,7 @@ fn describe_skipped<'a>(out: &mut String, parts: impl Iterator<Item = &'a Skippe
 }
 
 /// The claim on one line, with the words that lack support between « and ».
-fn marked(Finding { claim, span, unsupported, .. }: &Finding) -> String {
+pub(crate) fn marked(Finding { claim, span, unsupported, .. }: &Finding) -> String {
     let spans = unsupported.as_deref().unwrap_or_default();
     let mark = |(at, character): (usize, char)| {
         let opens = spans.iter().any(|Span { start, .. }| *start == at).then_some('«');

@@ -21,6 +21,7 @@ mod output;
 mod policy;
 mod policy_eval;
 mod reader;
+mod review;
 mod route;
 mod saved;
 mod serve;
@@ -60,6 +61,8 @@ struct Arguments {
 enum Command {
     Decide(claims::Decide),
     Evaluate(claims::Evaluate),
+    Review(review::Reviews),
+    Reviewer(review::Reviewers),
     Route(route::Route),
     Replay(claims::Replay),
     /// Make, build, inspect and test a domain
@@ -115,6 +118,8 @@ impl Command {
         match self {
             Self::Decide(command) => command.run(location),
             Self::Evaluate(command) => command.run(location),
+            Self::Review(command) => command.run(location),
+            Self::Reviewer(command) => command.run(location),
             Self::Route(command) => command.run(location),
             Self::Replay(command) => command.run(location),
             Self::Domain(command) => command.run(location),

@@ -41,6 +41,13 @@ impl Reply {
         Self { json: json!({"error": message}).to_string(), human: String::new(), status: 1 }
     }
 
+    /// With one more member in its JSON, and one more line in its words.
+    pub(crate) fn with(self, name: &str, more: &(impl Serialize + Display)) -> anyhow::Result<Self> {
+        let mut members: serde_json::Map<_, _> = serde_json::from_str(&self.json)?;
+        members.insert(name.to_owned(), json!(more));
+        Self::new(&members, format_args!("{}\n\n{more}", self.human))
+    }
+
     pub(crate) fn passed(self, passed: bool) -> Self {
         Self { status: u8::from(!passed), ..self }
     }

@@ -22,7 +22,7 @@ pub(crate) enum Command {
         /// Whose it is
         #[arg(long)]
         name: String,
-        /// admin does everything; caller decides and reads its own results; auditor reads everything
+        /// admin does everything; caller decides and reads its own results; auditor reads everything; reviewer reads and settles reviews
         #[arg(long)]
         role: Role,
         /// A stored domain that a caller may use, with its deployments; repeat it for more

@@ -10,6 +10,8 @@ pub(crate) mod insight;
 pub(crate) mod packages;
 mod paging;
 pub(crate) mod requests;
+pub(crate) mod reviewers;
+pub(crate) mod reviews;
 mod streaming;
 pub(crate) mod tokens;
 pub(crate) mod trials;

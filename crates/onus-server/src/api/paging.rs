@@ -81,10 +81,14 @@ impl Filter {
             until: time("until", self.until)?,
             newest_first,
         };
-        match self.limit.unwrap_or(100) {
-            limit @ 1..=MAX_LIMIT => Ok(Search { query, limit }),
-            _ => Err(refuse(format!("limit: expected 1 to {MAX_LIMIT}"))),
-        }
+        Ok(Search { query, limit: page_size(self.limit)? })
+    }
+}
+
+pub(super) fn page_size(limit: Option<usize>) -> Result<usize, Problem> {
+    match limit.unwrap_or(100) {
+        limit @ 1..=MAX_LIMIT => Ok(limit),
+        _ => Err(Problem::new(StatusCode::BAD_REQUEST, format!("limit: expected 1 to {MAX_LIMIT}"))),
     }
 }
 

@@ -7,10 +7,13 @@ use crate::{
     support::{DECIDE, Sandbox, release},
 };
 
-const ANYONE: &str = "nobody admin caller auditor";
-const ANY_TOKEN: &str = "admin caller auditor";
+const ANYONE: &str = "nobody admin caller auditor reviewer";
+const ANY_TOKEN: &str = "admin caller auditor reviewer";
+const USERS: &str = "admin caller auditor";
 const DECIDERS: &str = "admin caller";
 const READERS: &str = "admin auditor";
+const STAFF: &str = "admin auditor reviewer";
+const REVIEWERS: &str = "admin reviewer";
 const ADMINS: &str = "admin";
 
 /// Every route, and who gets past its guard.
@@ -49,12 +52,12 @@ const ROUTES: &[(&str, &str)] = &[
     ("POST /api/deployments", ADMINS),
     ("GET /api/deployments/{id}", READERS),
     ("DELETE /api/deployments/{id}", ADMINS),
-    ("GET /api/evidence-packages", ANY_TOKEN),
-    ("GET /api/evidence-packages/{id}", ANY_TOKEN),
-    ("POST /api/evidence-packages/verify", ANY_TOKEN),
-    ("GET /api/records", ANY_TOKEN),
-    ("GET /api/records/{seq}", ANY_TOKEN),
-    ("GET /api/records/{seq}/ranking", ANY_TOKEN),
+    ("GET /api/evidence-packages", USERS),
+    ("GET /api/evidence-packages/{id}", USERS),
+    ("POST /api/evidence-packages/verify", USERS),
+    ("GET /api/records", USERS),
+    ("GET /api/records/{seq}", USERS),
+    ("GET /api/records/{seq}/ranking", USERS),
     ("GET /api/inputs/{digest}", READERS),
     ("GET /api/overview", READERS),
     ("GET /api/export", READERS),
@@ -69,16 +72,24 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /api/routing", READERS),
     ("POST /api/routing/trial", READERS),
     ("POST /x/rank", DECIDERS),
-    ("GET /v1/models", ANY_TOKEN),
+    ("GET /v1/models", USERS),
     ("POST /v1/chat/completions", DECIDERS),
     ("POST /v1/messages", DECIDERS),
     ("POST /v1/responses", DECIDERS),
     ("POST /v1/embeddings", DECIDERS),
-    ("GET /{profile}/v1/models", ANY_TOKEN),
+    ("GET /{profile}/v1/models", USERS),
     ("POST /{profile}/v1/chat/completions", DECIDERS),
     ("POST /{profile}/v1/messages", DECIDERS),
     ("POST /{profile}/v1/responses", DECIDERS),
     ("POST /{profile}/v1/embeddings", DECIDERS),
+    ("GET /api/reviews", ANY_TOKEN),
+    ("GET /api/reviews/{id}", ANY_TOKEN),
+    ("POST /api/reviews/{id}/opinions", REVIEWERS),
+    ("POST /api/reviews/{id}/execution", DECIDERS),
+    ("POST /api/reviews/{id}/result", DECIDERS),
+    ("GET /api/reviewers", STAFF),
+    ("POST /api/reviewers", REVIEWERS),
+    ("DELETE /api/reviewers/{name}", ADMINS),
     ("GET /api/session", ANY_TOKEN),
     ("GET /api/tokens", READERS),
     ("POST /api/tokens", ADMINS),
@@ -108,6 +119,7 @@ fn every_route_admits_exactly_its_roles() {
         ("auditor", running.client("auditor"), 403),
         ("nobody", running.server.anonymous(), 401),
         ("nobody", running.server.client(revoked.trim()), 401),
+        ("reviewer", running.client("reviewer"), 403),
         ("caller", running.client("caller"), 403),
         ("admin", running.admin.clone(), 403),
     ];
@@ -118,7 +130,7 @@ fn every_route_admits_exactly_its_roles() {
         for (route, admitted) in ROUTES {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("{id}", "1").replace("{seq}", "0").replace("{profile}", "default");
-            let path = path.replace("{digest}", "0");
+            let path = path.replace("{digest}", "0").replace("{name}", "dana");
             let status = client.send(method, &path, if method == "GET" { "" } else { "{}" }).unwrap().status;
             let expected = (!admitted.contains(role)).then_some(refusal);
             assert_eq!([401, 403].contains(&status).then_some(status), expected, "{route} as {role}");
