@@ -22,6 +22,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 FLIGHTS = {
     "format": "earl-domain-policy/1",
     "data": {"FIELD": [[50, 8], [50, 9], [51, 9], [51, 8]], "AIRPORT": [[50, 7], [50, 8], [51, 8], [51, 7]]},
+    "reviews": {"answers": True},
     "computed_facts": [
         {"id": "in", "function": "geo.all_points_inside", "input": "waypoints", "data": ["FIELD"]},
         {"id": "out", "function": "geo.no_point_inside", "input": "waypoints", "data": ["AIRPORT"]},
@@ -54,9 +55,40 @@ def site(tmp_path_factory):
     with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[-1]
         yield SimpleNamespace(
-            url=url, token=caller, admin=admin.strip(), client=Client(url, caller), onus=onus
+            url=url, token=caller, admin=admin.strip(), client=Client(url, caller), onus=onus, folder=folder
         )
         server.terminate()
+
+
+def settle(site, verb, review):
+    key = site.folder / "dana.pem"
+    if not key.exists():
+        site.onus("reviewer", "add", "dana", "--key", key)
+    site.onus("review", verb, review.id, "--key", key, "--reason", "I checked")
+
+
+def test_an_approval_is_waited_for_used_once_and_reported(site):
+    review = site.client.workflow("payments").decide("Treasury funds HHS.", "close_account").review
+    assert (review.poll().state, review.wait(0.1).state, bool(review.poll())) == ("open", "open", False)
+    assert review.use().reason == "the review is still open"
+
+    threading.Thread(target=settle, args=(site, "approve", review)).start()
+    assert review.wait().result["opinions"][0]["reviewer"] == "dana"
+    with pytest.raises(OnusError, match="404"):
+        Client(site.url, site.admin).review(review.id).use()
+    assert [bool(site.client.review(review.id).use()) for _ in range(2)] == [True, False]
+    review.report("ok")
+    with pytest.raises(OnusError, match="409"):
+        review.report("error")
+
+
+def test_a_rejected_answer_is_false_and_gives_the_reason(site):
+    wf = site.client.workflow("survey flights")
+    assert wf.evaluate("Kestrel is online.").review is None
+    review = wf.evaluate("Kestrel is online. Kestrel carries a camera.").review
+    settle(site, "reject", review)
+    assert not review.wait()
+    assert (review.poll().state, review.use().reason) == ("rejected", "a reviewer rejected it: I checked")
 
 
 def test_evidence_and_authority_make_one_decision(site):

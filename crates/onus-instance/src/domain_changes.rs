@@ -84,6 +84,29 @@ impl Instance {
         })
     }
 
+    /// Changes one file that holds no sources, in one commit, so that no other change is lost. It gives the domain as
+    /// it was. What `edit` adds must be masked already.
+    pub(crate) fn edit_file<T: Send + 'static>(
+        &self,
+        admin: Principal,
+        reference: String,
+        path: &'static str,
+        edit: impl FnOnce(&Path, &mut String) -> Result<T, InstanceError> + Send + 'static,
+    ) -> Result<(HostedDomain, T), InstanceError> {
+        self.administer(admin, move |commit| {
+            let before = DOMAINS.find(commit.view(), &reference)?;
+            let old = FILES.get(commit.view(), &before.key_of(path))?.unwrap_or_default();
+            let mut text = old.clone();
+            let edited = edit(Path::new(path), &mut text)?;
+            if text != old {
+                let files = DomainFiles::uploaded([(path.to_owned(), text.into_bytes())], SourceFile::of)?;
+                let files = ForStorage { files, known: None, addresses: Addresses::default() };
+                put_files(commit, &mut before.clone(), &files, true)?;
+            }
+            Ok((before, edited))
+        })
+    }
+
     /// Makes `document` a domain's policy from now on, as a new version unless it is the newest already.
     /// It comes back with any warnings.
     pub fn put_policy(
@@ -108,8 +131,21 @@ impl Instance {
 
     /// Grounds a stored domain's files, and has it decide on the result from now on.
     pub fn build_hosted(&self, admin: Principal, reference: &str) -> Result<DomainBuilt, InstanceError> {
+        self.build_revision(admin, reference, None)
+    }
+
+    /// The same, but only if its files are at `revision`, where one is given.
+    pub(crate) fn build_revision(
+        &self,
+        admin: Principal,
+        reference: &str,
+        revision: Option<u64>,
+    ) -> Result<DomainBuilt, InstanceError> {
         let ledger = self.ledger.snapshot()?;
         let domain = DOMAINS.find(&*ledger, reference)?;
+        if revision.is_some_and(|revision| revision != domain.revision) {
+            return Err(Conflict::ChangedInBuild.into());
+        }
         let (prefix, policy) = (domain.key_of(""), domain.policy(&*ledger)?);
         let stored = FILES.list(&*ledger, &prefix)?.into_iter();
         let listed = FILE_LISTS.get(&*ledger, &key(domain.id))?.unwrap_or_default();

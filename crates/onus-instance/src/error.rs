@@ -57,6 +57,14 @@ pub enum Conflict {
         "this is the review of a tool call, whose approval Onus itself uses when it lets the call through"
     )]
     Gated,
+    #[error("the review is still open, or no reviewer gave a verdict on any of its claims")]
+    NoLessons,
+    #[error(
+        "the review's claims were checked against their own sources, and a curriculum is about a domain's"
+    )]
+    OwnSources,
+    #[error("the review was not decided on a stored domain")]
+    NotStored,
     #[error("several tokens have that name; give an id")]
     SeveralTokens,
     #[error("the domain {0:?} has no sources to build")]

@@ -3,6 +3,7 @@
 //! Start at [`Instance::open`]. Each module adds the methods for one kind of thing. Every change is recorded by the
 //! instance's kernel, as an `admin_action` in the same commit.
 
+mod announcements;
 mod backup;
 mod deployments;
 mod domain_changes;
@@ -12,6 +13,7 @@ mod error;
 mod frozen;
 mod in_memory;
 mod instance;
+mod lessons;
 mod objects;
 mod pace;
 mod policy_alone;
@@ -22,6 +24,7 @@ mod reviews;
 mod settings;
 mod tokens;
 mod trial;
+mod webhook;
 
 pub use backup::back_up;
 pub use deployments::Deployed;
@@ -31,6 +34,7 @@ pub use dossier::{Dossier, ListedReview};
 pub use error::{Conflict, InstanceError};
 pub use frozen::FrozenPackage;
 pub use instance::Instance;
+pub use lessons::{Lessons, Taught, TaughtDomain};
 pub use objects::note_object;
 pub use pace::count_call;
 pub use provider::{Provider, Routes};
@@ -39,3 +43,4 @@ pub use reviews::Enrolment;
 pub use settings::{Settings, Storage};
 pub use tokens::{Erasure, LOCAL_ISSUER, NewToken, Token, TokenRequest};
 pub use trial::Trial;
+pub use webhook::Webhook;

@@ -16,7 +16,7 @@ use onus_ledger::{CheckpointRule, DatabaseUrl, Period, Retention};
 use onus_masking::Masker;
 use serde_json::Value;
 
-use crate::{InstanceError, Routes, error::invalid};
+use crate::{InstanceError, Routes, Webhook, error::invalid};
 
 const FILE: &str = "onus.toml";
 
@@ -31,6 +31,8 @@ pub struct Settings {
     pub storage: Storage,
     /// Where checkpoints are published.
     pub anchors: Anchors,
+    /// Where new and settled reviews are announced.
+    pub webhook: Option<Webhook>,
     /// What is masked.
     pub masker: Masker,
     /// The routes and the policies that rank them, as they were at the start.
@@ -84,6 +86,7 @@ impl Settings {
             "ledger",
             "retention",
             "anchors",
+            "reviews",
             "masking",
             "providers",
             "routes",
@@ -97,6 +100,7 @@ impl Settings {
             checkpoints: root.optional("ledger").as_ref().map(read_ledger).transpose()?.unwrap_or_default(),
             storage: Storage::read(root)?,
             anchors: Anchors::read(folder, root.optional("anchors").as_ref())?,
+            webhook: root.optional("reviews").as_ref().map(Webhook::read).transpose()?.flatten(),
             routes: Arc::new(Routes::read(root, &masker)?),
             file: file.to_owned(),
             package_key: variable("EARL_EVIDENCE_SIGNING_KEY_PATH").map(PathBuf::from),

@@ -1,11 +1,11 @@
-//! What falls due although no request came: checkpoints, anchors, purges and deployments' children.
+//! What falls due although no request came: checkpoints, anchors, purges, reviews and deployments' children.
 //!
 //! Each runs on its own, so a publisher that hangs delays nothing else. A failure is logged, and the
 //! work is tried again at its next turn.
 
 use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
-use onus_instance::{Instance, InstanceError};
+use onus_instance::{Instance, InstanceError, Webhook};
 use onus_ledger::LedgerError;
 use tokio::{task::JoinSet, time::sleep};
 
@@ -17,6 +17,7 @@ const TICK: Duration = Duration::from_secs(1);
 pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError> {
     let (settings, mut tasks) = (service.instance.settings(), JoinSet::new());
     let ledger = service.instance.ledger();
+    settings.webhook.iter().try_for_each(Webhook::check)?;
     let warnings = match ledger.doubt() {
         Some(doubt) => vec![doubt],
         None => tokio::task::block_in_place(|| settings.anchors.guard(ledger))?,
@@ -25,6 +26,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
 
     let mut every = |period, work| tasks.spawn(repeat(Arc::clone(service), period, work));
     every(settings.checkpoints.interval.min(5 * TICK), Work::Checkpoint);
+    every(TICK, Work::Reviews);
     if ledger.doubt().is_some() {
         every(TICK, Work::Compare);
     }
@@ -44,6 +46,7 @@ enum Work {
     Compare,
     Publish(String),
     Purge,
+    Reviews,
 }
 
 async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
@@ -59,6 +62,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
                         tracing::warn!(publisher = name, %error, "anchors could not be published");
                     }
                 }
+                Work::Reviews => instance.tend_reviews()?.iter().for_each(|warning| tracing::warn!(warning)),
                 Work::Purge => {
                     ledger.purge(&settings.storage.retention, None, |payloads| {
                         metrics.purged.inc_by(payloads);

@@ -102,6 +102,7 @@ fn table(limits: BodyLimits) -> Vec<(Access, Route)> {
         (Reviewers, routes!(reviews::give_opinion)),
         (Deciders, routes!(reviews::use_approval)),
         (Deciders, routes!(reviews::report_result)),
+        (Admins, routes!(reviews::teach)),
         (Staff, routes!(reviewers::list_reviewers)),
         (Reviewers, routes!(reviewers::add_reviewer)),
         (Admins, routes!(reviewers::remove_reviewer)),

@@ -1,10 +1,10 @@
 //! `onus mcp`, and the options that name an MCP server.
 
-use std::{env, ffi::OsString, io, path::PathBuf, sync::Arc};
+use std::{env, ffi::OsString, io, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
-use onus_instance::{InstanceError, Settings};
+use onus_instance::{Instance, InstanceError, Settings};
 use onus_mcp::{Guard, Program, Remote, Server, proxy};
 use tokio::{
     runtime::Builder,
@@ -81,6 +81,7 @@ impl Mcp {
             .with_max_level(LevelFilter::INFO)
             .with_writer(log)
             .init();
+        tend_reviews(Arc::clone(&guard.instance));
         // On one thread, calls that are allowed reach the server in the order that they came.
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
@@ -118,6 +119,17 @@ impl Upstream {
         }
         Ok(Server::Remote(Remote::new(&self.url.unwrap_or_default(), &headers)?))
     }
+}
+
+/// With no server running, nothing else would expire a review or announce it. It ends with the process.
+fn tend_reviews(instance: Arc<Instance>) {
+    thread::spawn(move || {
+        loop {
+            let warnings = instance.tend_reviews().unwrap_or_else(|error| vec![error.to_string()]);
+            warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            thread::sleep(Duration::from_secs(1));
+        }
+    });
 }
 
 /// The message leaves out the variable's name, in case the secret itself was given for it.

@@ -6,5 +6,6 @@ mod command;
 mod gateway;
 mod operations;
 mod publishing;
+mod reviews;
 mod service;
 mod support;

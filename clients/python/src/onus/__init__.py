@@ -4,6 +4,18 @@
 """
 
 from onus.client import Client, Decision, Evaluation, Ranking, Record, Workflow
+from onus.review import Clearance, Review, Standing
 from onus.transport import OnusError
 
-__all__ = ["Client", "Decision", "Evaluation", "OnusError", "Ranking", "Record", "Workflow"]
+__all__ = [
+    "Clearance",
+    "Client",
+    "Decision",
+    "Evaluation",
+    "OnusError",
+    "Ranking",
+    "Record",
+    "Review",
+    "Standing",
+    "Workflow",
+]

@@ -9,6 +9,7 @@ from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, Literal, Mapping, NamedTuple, Sequence
 from urllib.parse import quote
 
+from onus.review import Review
 from onus.transport import Reply, Transport
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class _Adjudicated:
     result: dict[str, Any]
     record: Record
     package_id: str
+    review: Review | None = field(compare=False)
 
     @property
     def decision(self) -> Disposition:
@@ -112,7 +114,7 @@ class Client:
         """Checks `text` against passages, each a text or `{name, text}`, under the policy of `domain`."""
         body = {"text": text, "sources": sources, "domain": domain, "expectations": expectations}
         body.update(_asked(question))
-        return _evaluation(self._transport.send("/api/evaluate", body, idempotency_key))
+        return _evaluation(self._transport, self._transport.send("/api/evaluate", body, idempotency_key))
 
     def route(
         self,
@@ -133,7 +135,11 @@ class Client:
     def replay(self, package_id: str, *, idempotency_key: str | None = None) -> Evaluation:
         """Evaluates a package's text again. The new package holds the comparison."""
         path = f"/api/evidence-packages/{_segment(package_id)}/replay"
-        return _evaluation(self._transport.send(path, {}, idempotency_key))
+        return _evaluation(self._transport, self._transport.send(path, {}, idempotency_key))
+
+    def review(self, review_id: str) -> Review:
+        """A review that this token opened, perhaps before your process was restarted."""
+        return Review(self._transport, review_id)
 
     def package(self, package_id: str) -> bytes:
         """An evidence package, as it was signed."""
@@ -174,7 +180,7 @@ class Workflow:
         }
         reply = self._transport.send(f"{self._path}/decide", body, idempotency_key)
         result = json.loads(reply.body)
-        return Decision(result, _record(reply), result["package_id"])
+        return Decision(result, _record(reply), result["package_id"], _review(self._transport, reply))
 
     def evaluate(
         self,
@@ -186,9 +192,8 @@ class Workflow:
     ) -> Evaluation:
         """Checks the claims of `text` against the domain's sources."""
         body = {"candidate_text": text, "expectations": expectations, **_asked(question)}
-        return _evaluation(
-            self._transport.send(f"{self._path}/{self._evaluation_route}", body, idempotency_key)
-        )
+        reply = self._transport.send(f"{self._path}/{self._evaluation_route}", body, idempotency_key)
+        return _evaluation(self._transport, reply)
 
 
 def _asked(question: str | None) -> dict[str, str]:
@@ -203,6 +208,11 @@ def _record(reply: Reply) -> Record:
     return Record(int(reply.headers["onus-record-seq"]), reply.headers["onus-record-hash"])
 
 
-def _evaluation(reply: Reply) -> Evaluation:
-    package = json.loads(reply.body)
-    return Evaluation(package["result"], _record(reply), package["package_id"], reply.body)
+def _review(transport: Transport, reply: Reply) -> Review | None:
+    review_id = reply.headers.get("onus-review")
+    return None if review_id is None else Review(transport, review_id)
+
+
+def _evaluation(transport: Transport, reply: Reply) -> Evaluation:
+    package, review = json.loads(reply.body), _review(transport, reply)
+    return Evaluation(package["result"], _record(reply), package["package_id"], review, reply.body)

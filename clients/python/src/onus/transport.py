@@ -50,7 +50,7 @@ class Transport:
         # Otherwise the error about the header would quote the token.
         if not (token.isascii() and token.isprintable() and token):
             raise ValueError("give a token, or set ONUS_TOKEN; `onus token create` makes one")
-        self._url, self._token, self._timeout, self._retries = url.rstrip("/"), token, timeout, retries
+        self._url, self._token, self.timeout, self._retries = url.rstrip("/"), token, timeout, retries
         self._opener = build_opener(_NoRedirects, HTTPSHandler(context=tls))
 
     def send(self, path: str, body: dict[str, Any] | None = None, key: str | None = None) -> Reply:
@@ -72,7 +72,7 @@ class Transport:
 
     def _once(self, request: Request) -> Reply:
         try:
-            with self._opener.open(request, timeout=self._timeout) as response:
+            with self._opener.open(request, timeout=self.timeout) as response:
                 return Reply(response.read(), {name.lower(): text for name, text in response.getheaders()})
         except HTTPError as error:
             with error:

@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, Query},
     http::StatusCode,
 };
-use onus_instance::{Conflict, Dossier, ListedReview, Token};
+use onus_instance::{Conflict, Dossier, Lessons, ListedReview, TaughtDomain, Token};
 use onus_kernel::{Case, Gated, KernelError};
 use onus_records::{Review, ReviewId, ReviewState, SignedOpinion, ToolOutcome, ToolStatus};
 use serde::{Deserialize, Serialize};
@@ -137,6 +137,21 @@ pub(crate) async fn report_result(
 ) -> Reply<Review> {
     let outcome = ToolOutcome { status, result_sha256: None };
     Ok(Json(app.instance.kernel().report(token.principal, &named.id()?, outcome).await?))
+}
+
+/// Add reviewers' verdicts on a settled review's claims to its stored domain's curriculum
+#[utoipa::path(post, path = "/api/reviews/{id}/curriculum", tag = "reviews", params(Named),
+    responses((status = OK, body = TaughtDomain)))]
+pub(crate) async fn teach(
+    app: App,
+    admin: Caller,
+    Path(named): Path<Named>,
+    Body(Nothing {}): Body<Nothing>,
+) -> Reply<TaughtDomain> {
+    let case = named.visible_case(&app, &admin).await?;
+    app.slow(move |instance| instance.teach(admin.principal, None, Lessons::of(&instance.dossier(case)?)?))
+        .await
+        .map(Json)
 }
 
 impl Named {

@@ -15,6 +15,7 @@ use super::{
     key_file::{private_key, public_half},
     quoting::escaped,
     sheet::{checked, describe, standing},
+    teaching::Teach,
     waiting::Waited,
 };
 use crate::{
@@ -74,6 +75,7 @@ enum Command {
         #[arg(long, value_parser = ["ok", "error", "unknown"])]
         status: String,
     },
+    Teach(Teach),
 }
 
 #[derive(Debug, Args)]
@@ -108,6 +110,7 @@ impl Reviews {
             }
             Command::Approve(signing) => signing.give(&desk, ReviewOutcome::Approved),
             Command::Reject(signing) => signing.give(&desk, ReviewOutcome::Rejected),
+            Command::Teach(teach) => teach.run(&desk),
             Command::Wait { id, timeout } => {
                 let waited = Waited::at(&desk, id, timeout)?;
                 Ok(Reply::new(&waited, &waited)?.deciding(waited.decision))

@@ -7,6 +7,7 @@ mod quoting;
 mod remote;
 mod reviewers;
 mod sheet;
+mod teaching;
 mod waiting;
 
 pub(crate) use commands::Reviews;

@@ -16,4 +16,5 @@ mod load;
 mod postgres;
 mod promotion;
 mod retention;
+mod reviews;
 mod stored;

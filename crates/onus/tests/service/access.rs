@@ -87,6 +87,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("POST /api/reviews/{id}/opinions", REVIEWERS),
     ("POST /api/reviews/{id}/execution", DECIDERS),
     ("POST /api/reviews/{id}/result", DECIDERS),
+    ("POST /api/reviews/{id}/curriculum", ADMINS),
     ("GET /api/reviewers", STAFF),
     ("POST /api/reviewers", REVIEWERS),
     ("DELETE /api/reviewers/{name}", ADMINS),

@@ -1,6 +1,7 @@
 //! Drives the built binary in a scratch folder.
 
 pub(crate) mod forger;
+pub(crate) mod reviews;
 mod server;
 
 use std::{
