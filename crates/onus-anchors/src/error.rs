@@ -51,7 +51,7 @@ pub enum Failure {
     NoListing,
     #[error("the bucket's listing does not advance")]
     EndlessListing,
-    #[error("an authority keeps nothing; its time-stamps are in the chain")]
+    #[error("it keeps no anchors; its receipts are in the chain")]
     NoArchive,
     #[error("the reply is not an RFC 3161 time-stamp of a SHA-256 digest")]
     NoTimeStamp,
@@ -59,6 +59,16 @@ pub enum Failure {
     Refused(u8),
     #[error("the time-stamp answers some other request")]
     OtherRequest,
+    #[error("the reply holds no true cosignature by the key in the settings")]
+    NoCosignature,
+    #[error(
+        "a fork: the witness has cosigned {held} records of this instance, and the chain has sealed only {size}"
+    )]
+    LargerTree { held: u64, size: u64 },
+    #[error("a fork: the witness has cosigned other records than this chain's first {0}")]
+    OtherTree(u64),
+    #[error("the size of the witness's tree keeps changing")]
+    ChangingSize,
     /// The request could not be made up on this side.
     #[error(transparent)]
     Unsent(Box<dyn std::error::Error + Send + Sync>),

@@ -11,11 +11,11 @@ use onus_records::Seq;
 
 use crate::{
     Anchors,
+    bookmark::Bookmark,
     error::Failure,
     name::{Name, folder_of},
     publisher::Publisher,
     status::{BRANCH, Progress, settle},
-    witness::Witness,
 };
 
 /// How long a start waits for all the publishers together, and how long a chain that may have been restored does.
@@ -29,9 +29,9 @@ impl Anchors {
     /// If the instance may have been restored, this process appends nothing until every one has said.
     pub fn guard(&self, ledger: &Ledger) -> Result<Vec<String>, LedgerError> {
         let patience = if ledger.doubt().is_some() { PATIENCE_IN_DOUBT } else { PATIENCE };
-        let is_new = Witness::read(&self.folder).is_none()
+        let is_new = Bookmark::read(&self.folder).is_none()
             && ledger.snapshot()?.head()?.is_none_or(|it| it.seq.0 == 0);
-        let is_vouched_for = self.heed_witness(ledger)? || is_new;
+        let is_vouched_for = self.heed_bookmark(ledger)? || is_new;
         let (deadline, mut asked, mut warnings) = (Instant::now() + patience, Vec::new(), Vec::new());
         for publisher in self.publishers.iter().filter(|publisher| publisher.archive().is_some()) {
             let (comparison, (reply, answer)) = (Comparison::begin(ledger, publisher)?, mpsc::channel());
@@ -63,14 +63,14 @@ impl Anchors {
             )
         });
         ledger.set_doubt(doubt);
-        self.renew_witness(ledger)?;
+        self.renew_bookmark(ledger)?;
         Ok(warnings)
     }
 
     /// Compares again, if this process has not been able to. Another that has, or that was told to go on, settles it too.
     pub fn dispel_doubt(&self, ledger: &Ledger) -> Result<(), LedgerError> {
         match ledger.doubt() {
-            Some(_) if self.heed_witness(ledger)? => ledger.set_doubt(None),
+            Some(_) if self.heed_bookmark(ledger)? => ledger.set_doubt(None),
             Some(_) => _ = self.guard(ledger)?,
             None => {}
         }
@@ -80,34 +80,34 @@ impl Anchors {
     /// As [`guard`](Self::guard), but it calls no publisher unless the instance's folder is new, or was
     /// copied, or the machine has started again, since the last comparison. So a short-lived process need not wait for any.
     pub fn guard_if_moved(&self, ledger: &Ledger) -> Result<Vec<String>, LedgerError> {
-        if self.publishers.is_empty() || self.heed_witness(ledger)? {
+        if self.publishers.is_empty() || self.heed_bookmark(ledger)? {
             Ok(Vec::new())
         } else {
             self.guard(ledger)
         }
     }
 
-    /// Holds the chain if it lacks what the witness saw. Gives whether the witness is where it was made.
-    pub(crate) fn heed_witness(&self, ledger: &Ledger) -> Result<bool, LedgerError> {
-        let Some((witness, is_original)) = Witness::read(&self.folder) else { return Ok(false) };
+    /// Holds the chain if it lacks what the bookmark saw. Gives whether the bookmark is where it was made.
+    pub(crate) fn heed_bookmark(&self, ledger: &Ledger) -> Result<bool, LedgerError> {
+        let Some((bookmark, is_original)) = Bookmark::read(&self.folder) else { return Ok(false) };
         let view = ledger.snapshot()?;
-        if witness.branch != BRANCH.get(&*view, "")? {
+        if bookmark.branch != BRANCH.get(&*view, "")? {
             return Ok(false);
         }
-        let is_missing = !witness.head.is_in(&*view)? && hold_on(&*view)?.is_none();
+        let is_missing = !bookmark.head.is_in(&*view)? && hold_on(&*view)?.is_none();
         drop(view);
         if is_missing {
-            hold(ledger, witness.branch, witness.head, "this instance's folder has seen")?;
+            hold(ledger, bookmark.branch, bookmark.head, "this instance's folder has seen")?;
         }
         Ok(is_original)
     }
 
-    /// While there is a hold or a doubt, the witness stays as it is.
-    pub fn renew_witness(&self, ledger: &Ledger) -> Result<(), LedgerError> {
+    /// While there is a hold or a doubt, the bookmark stays as it is.
+    pub fn renew_bookmark(&self, ledger: &Ledger) -> Result<(), LedgerError> {
         let view = ledger.snapshot()?;
         if let (None, Some(head)) = (hold_on(&*view)?.or(ledger.doubt()), view.head()?) {
-            // Without a witness every start compares, which is slower and no less safe.
-            _ = Witness::write(&self.folder, BRANCH.get(&*view, "")?, Name::of(&head));
+            // Without a bookmark every start compares, which is slower and no less safe.
+            _ = Bookmark::write(&self.folder, BRANCH.get(&*view, "")?, Name::of(&head));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What the two publishers that speak HTTP share: their client, their URL and their credentials.
+//! What the publishers that speak HTTP share: their client, their URL and their credentials.
 
 use std::{env, fmt, io::Read, sync::LazyLock, time::Duration};
 

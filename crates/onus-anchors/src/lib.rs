@@ -4,9 +4,10 @@
 //! [`Anchors::guard`] holds a chain that lacks what it once published, so that a restored instance does
 //! not fork it. No publisher is ever called from inside a commit.
 //!
-//! Start at `publishing.rs`, then `guard.rs`. `publisher.rs` leads to the three kinds of place.
+//! Start at `publishing.rs`, then `guard.rs`. `publisher.rs` leads to the four kinds of place.
 
 mod archive;
+mod bookmark;
 mod error;
 mod fetch;
 mod folder;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use onus_ledger::Record;
-use serde_json::Value;
+use onus_ledger::{Ledger, LedgerError, Record};
+use onus_tlog::{Note, WitnessKey};
+use serde_json::{Value, json};
 
 use crate::{
     archive::Archive, error::Failure, folder::Folder, name::Name, s3::Bucket, time_stamp::Authority,
+    witness::Witness,
 };
 
 #[derive(Clone, Debug)]
@@ -23,6 +25,14 @@ pub(crate) enum Place {
     Folder(Folder),
     Bucket(Bucket),
     Authority(Authority),
+    Witness(Witness),
+}
+
+/// What a publisher has taken.
+pub(crate) struct Published {
+    pub(crate) checkpoint: Name,
+    pub(crate) proof: Value,
+    pub(crate) cosigned: Option<(WitnessKey, Note)>,
 }
 
 impl Publisher {
@@ -31,6 +41,7 @@ impl Publisher {
             Place::Folder(_) => "folder",
             Place::Bucket(_) => "s3",
             Place::Authority(_) => "rfc3161",
+            Place::Witness(_) => "witness",
         }
     }
 
@@ -38,18 +49,31 @@ impl Publisher {
         match &*self.place {
             Place::Folder(folder) => Some(folder),
             Place::Bucket(bucket) => Some(bucket),
-            Place::Authority(_) => None,
+            Place::Authority(_) | Place::Witness(_) => None,
         }
     }
 
-    /// Publishes `checkpoint`, and gives the proof.
-    pub(crate) fn publish(&self, folder: &str, checkpoint: &Record) -> Result<Value, Failure> {
-        let mut line = Vec::new();
-        checkpoint.write_line(&mut line).map_err(Failure::unsent)?;
-        match &*self.place {
-            Place::Folder(archive) => archive.put(folder, Name::of(checkpoint), &line),
-            Place::Bucket(archive) => archive.put(folder, Name::of(checkpoint), &line),
+    /// Publishes the checkpoint that is `waiting` after the `last` one. A witness is given the newest instead.
+    pub(crate) fn publish(
+        &self,
+        ledger: &Ledger,
+        folder: &str,
+        last: Option<Name>,
+        waiting: &Record,
+    ) -> Result<Result<Published, Failure>, LedgerError> {
+        let (checkpoint, line) = (Name::of(waiting), waiting.line() + "\n");
+        let proof = match &*self.place {
+            Place::Folder(archive) => archive.put(folder, checkpoint, line.as_bytes()),
+            Place::Bucket(archive) => archive.put(folder, checkpoint, line.as_bytes()),
             Place::Authority(authority) => authority.stamp(checkpoint.hash),
-        }
+            Place::Witness(witness) => {
+                return Ok(witness.cosign(ledger, last)?.map(|(checkpoint, note)| Published {
+                    checkpoint,
+                    proof: json!({"note": note.to_string()}),
+                    cosigned: Some((witness.key.clone(), note)),
+                }));
+            }
+        };
+        Ok(proof.map(|proof| Published { checkpoint, proof, cosigned: None }))
     }
 }

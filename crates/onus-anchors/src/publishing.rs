@@ -5,16 +5,15 @@ use std::{ops::ControlFlow, thread};
 use jiff::SignedDuration;
 use onus_ledger::{Ledger, LedgerError, Record, hold_on};
 use onus_records::Receipt;
-use serde_json::Value;
 
 use crate::{
     Anchors,
+    bookmark::Bookmark,
     error::{AnchorError, Failure},
     guard::Comparison,
     name::Name,
-    publisher::Publisher,
+    publisher::{Published, Publisher},
     status::{PROGRESS, Progress, Status, settle},
-    witness::Witness,
 };
 
 /// How long other replicas leave a publisher to the one that is calling it. It outlasts the three
@@ -37,12 +36,13 @@ impl Anchors {
     /// another replica is at it. A server calls this about once a second, from a thread for each name.
     pub fn publish_if_due(&self, ledger: &Ledger, name: &str) -> Result<(), AnchorError> {
         let publisher = self.named(name)?;
-        self.heed_witness(ledger)?;
+        self.heed_bookmark(ledger)?;
         let view = ledger.snapshot()?;
         let progress = Progress::of(&*view, &publisher.target)?;
-        // What another replica has published, this one's witness must vouch for too.
-        if Witness::read(&self.folder).is_some_and(|(witness, _)| Some(witness.head) < progress.published) {
-            self.renew_witness(ledger)?;
+        // What another replica has published, this one's bookmark must vouch for too.
+        if Bookmark::read(&self.folder).is_some_and(|(bookmark, _)| Some(bookmark.head) < progress.published)
+        {
+            self.renew_bookmark(ledger)?;
         }
         let is_due = progress.may_start(ledger.now())
             && ledger.doubt().is_none()
@@ -56,23 +56,27 @@ impl Anchors {
     }
 
     fn catch_up(&self, ledger: &Ledger, publisher: &Publisher) -> Result<(), LedgerError> {
-        self.heed_witness(ledger)?;
+        self.heed_bookmark(ledger)?;
         let comparison = Comparison::begin(ledger, publisher)?;
         let mut reachable = match comparison.list() {
             Ok(anchors) => comparison.conclude(ledger, &anchors).map(Ok)?,
             Err(failure) => Err(failure),
         };
-        self.renew_witness(ledger)?;
+        self.renew_bookmark(ledger)?;
         loop {
             let view = ledger.snapshot()?;
             if hold_on(&*view)?.or(ledger.doubt()).is_some() {
                 return Ok(());
             }
-            let waiting = Progress::of(&*view, &publisher.target)?.waiting(&*view)?;
+            let progress = Progress::of(&*view, &publisher.target)?;
+            let waiting = progress.waiting(&*view)?;
             // No snapshot stays open while a publisher is called.
             drop(view);
             let Some(checkpoint) = waiting else { return settle(ledger, publisher, reachable) };
-            let outcome = reachable.and_then(|()| publisher.publish(&comparison.folder, &checkpoint));
+            let outcome = match reachable {
+                Ok(()) => publisher.publish(ledger, &comparison.folder, progress.published, &checkpoint)?,
+                Err(failure) => Err(failure),
+            };
             if keep_outcome(ledger, publisher, &checkpoint, outcome)?.is_break() {
                 return Ok(());
             }
@@ -101,13 +105,17 @@ fn keep_outcome(
     ledger: &Ledger,
     publisher: &Publisher,
     checkpoint: &Record,
-    outcome: Result<Value, Failure>,
+    outcome: Result<Published, Failure>,
 ) -> Result<ControlFlow<()>, LedgerError> {
-    let (kind, target, name) = (publisher.kind(), publisher.target.clone(), Name::of(checkpoint));
+    let (kind, target) = (publisher.kind(), publisher.target.clone());
+    let name = outcome.as_ref().map_or(Name::of(checkpoint), |published| published.checkpoint);
     let kept = ledger.amend(move |books| {
         let mut progress = Progress::of(books.view(), &target)?;
         if progress.published >= Some(name) {
             return Ok(ControlFlow::Continue(()));
+        }
+        if let Ok(Published { cosigned: Some((witness, note)), .. }) = &outcome {
+            books.keep_cosigned(witness, note.clone())?;
         }
         let receipt = Receipt {
             publisher: kind.to_owned(),
@@ -116,7 +124,7 @@ fn keep_outcome(
             ok: outcome.is_ok(),
             at: format!("{:.3}", books.now()),
             error: outcome.as_ref().err().map(Failure::to_string),
-            proof: outcome.ok(),
+            proof: outcome.ok().map(|published| published.proof),
         };
         if receipt.ok || progress.failed.replace(name.seq) != Some(name.seq) {
             books.add_receipt(&receipt)?;

@@ -7,6 +7,7 @@ use std::{
 
 use jiff::SignedDuration;
 use onus_json::{Fault, Node};
+use onus_tlog::WitnessKey;
 
 use crate::{
     error::AnchorError,
@@ -15,6 +16,7 @@ use crate::{
     publisher::{Place, Publisher},
     s3::Bucket,
     time_stamp::Authority,
+    witness::Witness,
 };
 
 /// The longest that S3 locks an object for.
@@ -23,7 +25,8 @@ const MAX_LOCK_DAYS: i64 = 36_500;
 /// Gives a publisher's target and place, from its table and the instance's folder.
 type Reader = fn(&Node<'_>, &Path) -> Result<(String, Place), Fault>;
 
-const KINDS: [(&str, Reader); 3] = [("folder", folder), ("s3", bucket), ("rfc3161", authority)];
+const KINDS: [(&str, Reader); 4] =
+    [("folder", folder), ("s3", bucket), ("rfc3161", authority), ("witness", witness)];
 
 /// Where an instance publishes its checkpoints.
 #[derive(Clone, Debug)]
@@ -113,6 +116,15 @@ fn authority(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
     let url = read_url(&table.required("url")?)?;
     let authorization = Credential::optional(table, "authorization_env")?;
     Ok((url.to_string(), Place::Authority(Authority { url, authorization })))
+}
+
+fn witness(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
+    table.only_keys(&["kind", "url", "key"])?;
+    let url = read_url(&table.required("url")?)?.to_string().trim_end_matches('/').to_owned();
+    let node = table.required("key")?;
+    let key = node.string()?.parse::<WitnessKey>().map_err(|error| node.fault(error.to_string()))?;
+    // A new key at the same URL is a new witness, which has cosigned nothing.
+    Ok((format!("{url}#{}", key.id()), Place::Witness(Witness { url, key })))
 }
 
 fn filled<'a>(node: &Node<'a>) -> Result<&'a str, Fault> {

@@ -36,11 +36,11 @@ pub struct Status {
 pub struct PublisherStatus {
     /// Its name in the settings.
     pub name: String,
-    /// `folder`, `s3` or `rfc3161`.
+    /// `folder`, `s3`, `rfc3161` or `witness`.
     pub kind: &'static str,
     /// Where it is.
     pub target: String,
-    /// The last checkpoint that it has. It has every earlier one.
+    /// The last checkpoint that it has. It has every earlier one, or a tree that holds them.
     pub published: Option<Seq>,
     /// The age in seconds of the oldest checkpoint that it lacks.
     pub lag_seconds: Option<u64>,

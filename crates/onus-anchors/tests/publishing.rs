@@ -120,8 +120,8 @@ fn the_first_stored_formats_are_read() {
     });
     let ledger = instance.replica();
     ledger.amend(move |books| Shelf::new("anchor progress").put(books, "archive", &progress)).wait().unwrap();
-    let witness = json!({"branch": null, "head": {"seq": 5, "hash": hash}, "made_as": [1, null]});
-    fs::write(instance.folder.path().join("anchor-witness-1.json"), witness.to_string()).unwrap();
+    let bookmark = json!({"branch": null, "head": {"seq": 5, "hash": hash}, "made_as": [1, null]});
+    fs::write(instance.folder.path().join("anchor-witness-1.json"), bookmark.to_string()).unwrap();
 
     let status = instance.after(0);
     assert_eq!((status.published, status.failures), (Some(Seq(1)), 7));

@@ -25,7 +25,7 @@ impl Instance {
         self.ledger.set_doubt(None);
         let record = self.kernel.administer(admin, move |commit| commit.record(&action));
         let record = record.inspect_err(|_| self.ledger.set_doubt(Some(doubt)))?;
-        self.settings.anchors.renew_witness(&self.ledger)?;
+        self.settings.anchors.renew_bookmark(&self.ledger)?;
         Ok(record)
     }
 
@@ -41,7 +41,7 @@ impl Instance {
             let record = commit.record(&AdminAction::ForkAccepted { hold, reason })?;
             Ok(Fork { record, folder: branch_off(commit, &id, record)? })
         })?;
-        self.settings.anchors.renew_witness(&self.ledger)?;
+        self.settings.anchors.renew_bookmark(&self.ledger)?;
         Ok(fork)
     }
 }

@@ -25,6 +25,14 @@ pub struct SigningKey {
 }
 
 impl SigningKey {
+    /// The key in the file at `path`, which is made if there is none. The caller must exclude other processes.
+    pub fn read_or_make(path: &Path) -> Result<Self, LedgerError> {
+        if !path.try_exists().map_err(LedgerError::at(path))? {
+            Self::generate()?.write(path)?;
+        }
+        Self::read(path)
+    }
+
     /// The key's name in the chain.
     pub fn id(&self) -> &KeyId {
         &self.id
@@ -95,10 +103,7 @@ impl KeyFolder {
 
     /// The key at `path`, outside the folder, made on first use.
     pub(crate) fn adopt(&self, path: &Path) -> Result<SigningKey, LedgerError> {
-        if !path.try_exists().map_err(LedgerError::at(path))? {
-            SigningKey::generate()?.write(path)?;
-        }
-        let key = SigningKey::read(path)?;
+        let key = SigningKey::read_or_make(path)?;
         self.publish(&key)?;
         Ok(key)
     }

@@ -27,6 +27,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
     let mut every = |period, work| tasks.spawn(repeat(Arc::clone(service), period, work));
     every(settings.checkpoints.interval.min(5 * TICK), Work::Checkpoint);
     every(TICK, Work::Reviews);
+    every(Duration::from_secs(3600), Work::Tree);
     if ledger.doubt().is_some() {
         every(TICK, Work::Compare);
     }
@@ -47,6 +48,7 @@ enum Work {
     Publish(String),
     Purge,
     Reviews,
+    Tree,
 }
 
 async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
@@ -56,6 +58,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
             let (ledger, settings) = (instance.ledger(), instance.settings());
             match work {
                 Work::Checkpoint => _ = ledger.checkpoint_if_due()?,
+                Work::Tree => while ledger.extend_tree()? {},
                 Work::Compare => settings.anchors.dispel_doubt(ledger)?,
                 Work::Publish(name) => {
                     if let Err(error) = settings.anchors.publish_if_due(ledger, &name) {

@@ -9,6 +9,9 @@ pub enum TlogError {
     /// The text is not a verifier key.
     #[error("this is not a verifier key: {0}")]
     Key(&'static str),
+    /// The text cannot name a key.
+    #[error("a key's name is not empty, and has no space, plus or control character")]
+    Name,
     /// The body is not an `add-checkpoint` request.
     #[error("this is not an add-checkpoint request: {0}")]
     Request(&'static str),

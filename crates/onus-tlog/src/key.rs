@@ -74,13 +74,16 @@ impl WitnessKey {
     pub fn name(&self) -> &str {
         &self.0.name
     }
+
+    /// The key's short id, in hex.
+    pub fn id(&self) -> String {
+        self.0.hex_id()
+    }
 }
 
 impl Key {
     fn new(name: &str, kind: u8, public: &[u8; 32]) -> Result<Self, TlogError> {
-        if !is_name(name) {
-            return Err(TlogError::Key("a name is not empty, and has no space, plus or control character"));
-        }
+        check_name(name)?;
         let public = VerifyingKey::from_bytes(public).ok().filter(|public| !public.is_weak());
         let public = public.ok_or(TlogError::Key("its bytes are no Ed25519 public key"))?;
         Ok(Self { name: name.to_owned(), kind, public })
@@ -118,8 +121,12 @@ impl Key {
     }
 }
 
-pub(crate) fn is_name(name: &str) -> bool {
-    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control() || c == '+')
+/// Whether a key can be called `name`.
+pub fn check_name(name: &str) -> Result<(), TlogError> {
+    if name.is_empty() || name.contains(|c: char| c.is_whitespace() || c.is_control() || c == '+') {
+        return Err(TlogError::Name);
+    }
+    Ok(())
 }
 
 impl FromStr for LogKey {

@@ -12,7 +12,7 @@ mod tree;
 mod witnesses;
 
 pub use error::TlogError;
-pub use key::{LogKey, WitnessKey, read_keys};
+pub use key::{LogKey, WitnessKey, check_name, read_keys};
 pub use note::{Note, origin};
 pub use request::AddCheckpoint;
 pub use tree::{Frontier, Head, parent};

@@ -8,7 +8,7 @@ use onus_json::Digest;
 
 use crate::{
     Head, LogKey, TlogError, WitnessKey,
-    key::{Key, is_name},
+    key::{Key, check_name},
 };
 
 const MAX_SIGNATURES: usize = 100;
@@ -177,7 +177,7 @@ impl SignatureLine {
         let (name, encoded) = line.strip_prefix("— ")?.split_once(' ')?;
         let decoded = BASE64_STANDARD.decode(encoded).ok()?;
         let (&id, bytes) = decoded.split_first_chunk()?;
-        (is_name(name) && !bytes.is_empty()).then(|| Self {
+        (check_name(name).is_ok() && !bytes.is_empty()).then(|| Self {
             name: name.to_owned(),
             id,
             bytes: bytes.to_vec(),

@@ -30,22 +30,35 @@ impl Head {
     /// Whether `proof` shows that this tree starts with `earlier`. There is no proof to give if that is empty, or
     /// of the same size.
     pub fn extends(&self, earlier: &Head, proof: &[Digest]) -> bool {
-        let spans = spans::consistency(earlier.size, self.size);
-        let Some(spans) = spans.filter(|spans| spans.len() == proof.len()) else { return false };
         if earlier.size == 0 {
-            return *earlier == Frontier::default().head() && (self.size > 0 || self == earlier);
+            return proof.is_empty()
+                && *earlier == Frontier::default().head()
+                && (self.size > 0 || self == earlier);
         }
+        self.start(earlier, proof) == Some(earlier.root)
+    }
+
+    /// Whether this tree and `earlier` cannot both be of one chain: they are of one size and differ, or `proof` shows
+    /// that this one starts with another tree of that size. It cannot show that if the size is a power of two.
+    pub fn contradicts(&self, earlier: &Head, proof: &[Digest]) -> bool {
+        let start = if self.size == earlier.size { Some(self.root) } else { self.start(earlier, proof) };
+        start.is_some_and(|root| root != earlier.root)
+    }
+
+    /// The root that `proof` shows this tree to have had at the size of `earlier`.
+    fn start(&self, earlier: &Head, proof: &[Digest]) -> Option<Digest> {
+        let spans = spans::consistency(earlier.size, self.size).filter(|spans| spans.len() == proof.len())?;
         let mut steps = spans.iter().zip(proof.iter().copied()).peekable();
         let shared = steps.next_if(|(span, _)| span.end == earlier.size);
         let shared = shared.map_or(earlier.root, |(_, hash)| hash);
-        let roots = steps.fold((shared, shared), |(old, new), (span, hash)| {
+        let (old, new) = steps.fold((shared, shared), |(old, new), (span, hash)| {
             if span.start < earlier.size {
                 (parent(hash, old), parent(hash, new))
             } else {
                 (old, parent(new, hash))
             }
         });
-        roots == (earlier.root, self.root)
+        (new == self.root).then_some(old)
     }
 
     fn includes_leaf(&self, seq: u64, leaf: Digest, proof: &[Digest]) -> bool {

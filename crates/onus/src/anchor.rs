@@ -30,6 +30,9 @@ pub(crate) enum Command {
     /// Compare the chain with its anchors, and show how far each publisher has come; exit 1 on a fault
     #[command(after_help = "Example:\n  onus anchor status")]
     Status,
+    /// Print the instance's origin and the verifier key in force, to give to a witness
+    #[command(after_help = "Example:\n  onus anchor key > acme.key")]
+    Key,
     /// Go on from a chain that is behind its anchors, and record that its later records are lost
     #[command(after_help = "Example:\n  onus anchor accept-fork --reason \"disk lost; restored from 3 May\"")]
     AcceptFork {
@@ -72,6 +75,7 @@ impl Checkpoint {
             if self.if_due { "No checkpoint is due." } else { "The last record is already a checkpoint." };
         let sealed = record.map_or(nothing.to_owned(), record_line);
         let status = anchors.publish(ledger)?;
+        while ledger.extend_tree()? {}
         let reply =
             Reply::new(&json!({"record": record, "anchors": status}), sealed + "\n" + &shown(&status));
         Ok(reply?.passed(note_faults(&status)))
@@ -82,6 +86,14 @@ impl Command {
     pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         match self {
             Self::Status => status(location),
+            Self::Key => {
+                let key = location.open_existing()?.ledger().log_key()?;
+                let origin = key.origin();
+                Reply::new(
+                    &json!({"origin": origin, "key": key.to_string()}),
+                    format!("# origin: {origin}\n{key}"),
+                )
+            }
             Self::AcceptFork { reason } => accept_fork(location, &reason),
             Self::GoOn { reason } => {
                 let instance = location.open_existing()?;

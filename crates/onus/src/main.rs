@@ -29,6 +29,7 @@ mod stamps;
 mod storage;
 mod table;
 mod token;
+mod witness;
 
 use std::process::ExitCode;
 
@@ -90,6 +91,9 @@ enum Command {
     /// Check, fetch and recover from published checkpoints
     #[command(subcommand, after_help = "Example:\n  onus anchor status")]
     Anchor(anchor::Command),
+    /// Be a witness, which cosigns instances' checkpoints and refuses a second chain; this needs no instance
+    #[command(subcommand, after_help = "Example:\n  onus witness key witness --name audit.example/w1")]
+    Witness(witness::Command),
     /// Manage the signing key
     #[command(subcommand, after_help = "Example:\n  onus key rotate")]
     Key(chain::KeyCommand),
@@ -137,6 +141,7 @@ impl Command {
             Self::Prove(command) => command.run(),
             Self::Checkpoint(command) => command.run(location),
             Self::Anchor(command) => command.run(location),
+            Self::Witness(command) => command.run(),
             Self::Key(command) => command.run(location),
             Self::Export(command) => command.run(location),
             Self::Audit(command) => {

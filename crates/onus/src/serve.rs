@@ -52,15 +52,8 @@ pub(crate) struct Run {
 
 #[derive(Debug, Args)]
 struct Http {
-    /// The address to listen on
-    #[arg(long, env = "ONUS_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
-    listen: String,
-    /// Serve HTTPS with this certificate chain
-    #[arg(long, env = "ONUS_TLS_CERT", requires = "tls_key", value_name = "PEM")]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's private key
-    #[arg(long, env = "ONUS_TLS_KEY", requires = "tls_cert", value_name = "PEM")]
-    tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    socket: Socket,
     /// The largest request body [default: 8 MiB]
     #[arg(long, value_name = "BYTES")]
     max_body_bytes: Option<NonZeroU32>,
@@ -73,6 +66,19 @@ struct Http {
     /// How many more that use a reader [default: 64]
     #[arg(long, value_name = "N")]
     reader_queue_depth: Option<NonZeroU16>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Socket {
+    /// The address to listen on
+    #[arg(long, env = "ONUS_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    listen: String,
+    /// Serve HTTPS with this certificate chain
+    #[arg(long, env = "ONUS_TLS_CERT", requires = "tls_key", value_name = "PEM")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key
+    #[arg(long, env = "ONUS_TLS_KEY", requires = "tls_cert", value_name = "PEM")]
+    tls_key: Option<PathBuf>,
     /// The least level that is logged, as JSON lines on standard error
     #[arg(long, env = "ONUS_LOG", default_value = "info", value_name = "LEVEL")]
     log: LevelFilter,
@@ -110,8 +116,8 @@ impl Run {
     }
 }
 
-impl Http {
-    fn run(&self, server: impl AsyncFnOnce(Listener, Limits) -> Result<(), ServeError>) -> Result<Reply> {
+impl Socket {
+    pub(crate) fn run(&self, server: impl AsyncFnOnce(Listener) -> Result<(), ServeError>) -> Result<Reply> {
         let tls = self
             .tls_cert
             .as_ref()
@@ -134,10 +140,16 @@ impl Http {
                     "this address is not loopback and there is no TLS, so requests can be read in transit"
                 );
             }
-            server(listener, self.limits()).await
+            server(listener).await
         });
         runtime.shutdown_timeout(Duration::from_secs(1));
         Ok(served.map(|()| Reply::streamed())?)
+    }
+}
+
+impl Http {
+    fn run(&self, server: impl AsyncFnOnce(Listener, Limits) -> Result<(), ServeError>) -> Result<Reply> {
+        self.socket.run(async |listener| server(listener, self.limits()).await)
     }
 
     fn limits(&self) -> Limits {

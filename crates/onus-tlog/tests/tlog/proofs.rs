@@ -79,6 +79,9 @@ fn check(size: usize, seq: usize) {
     assert!(!whole.extends(&Head { root: Digest::of("other"), ..earlier }, &proof));
     assert!(!Head { root: Digest::of("other"), ..whole }.extends(&earlier, &proof));
     assert!(damaged(&proof).iter().all(|proof| !whole.extends(&earlier, proof)));
+    assert!(damaged(&proof).iter().chain([&proof]).all(|proof| !whole.contradicts(&earlier, proof)));
+    let is_shown = whole.contradicts(&Head { root: Digest::of("other"), ..earlier }, &proof);
+    assert_eq!(is_shown, earlier == whole || !old.is_power_of_two());
 
     let mut frontier = Frontier::new(old, hashed(spans::perfect(0..old), &records)).unwrap();
     assert_eq!(frontier.head(), earlier);

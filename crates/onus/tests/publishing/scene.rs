@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, copy_folder};
+use crate::support::{Sandbox, Server, copy_folder};
 
 pub(crate) const ARCHIVE: &str = "[anchors.archive]\nkind = 'folder'\npath = '../archive'\n";
 
@@ -32,6 +32,23 @@ impl Sandbox {
     pub(crate) fn receipts(&self) -> Vec<Value> {
         let of = |record: &Value| record["payload"]["previous_receipts"].as_array().cloned();
         self.records().iter().filter_map(of).flatten().collect()
+    }
+
+    /// The verifier key of the instance's key in force.
+    pub(crate) fn log_key(&self) -> String {
+        self.run("anchor key --json").exits(0).json()["key"].as_str().unwrap().to_owned()
+    }
+
+    /// The key of the witness in the folder `name`, which is made if need be.
+    pub(crate) fn witness_key(&self, name: &str) -> String {
+        self.run(&format!("witness key {name} --name {name}.example")).exits(0).stdout.trim().to_owned()
+    }
+
+    /// Starts that witness, and gives it the instance's key in force.
+    pub(crate) fn start_witness(&self, name: &str) -> Server {
+        self.write("log.key", self.run("anchor key").exits(0).stdout);
+        let options = format!("--name {name}.example --log-key log.key --listen 127.0.0.1:0 --dir unused");
+        self.start(self.command(&format!("witness serve {name} {options}")))
     }
 
     pub(crate) fn back_up(&self) {
@@ -65,4 +82,8 @@ pub(crate) fn bucket(url: &str) -> String {
 
 pub(crate) fn authority(url: &str) -> String {
     format!("[anchors.notary]\nkind = 'rfc3161'\nurl = '{url}'\n")
+}
+
+pub(crate) fn witness(name: &str, url: &str, key: &str) -> String {
+    format!("[anchors.{name}]\nkind = 'witness'\nurl = '{url}'\nkey = '{key}'\n")
 }
