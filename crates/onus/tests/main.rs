@@ -4,6 +4,7 @@
 mod actions;
 mod command;
 mod gateway;
+mod mcp;
 mod operations;
 mod publishing;
 mod reviews;
