@@ -6,6 +6,8 @@ The provider is scripted, because no model that fits a test run makes a given ca
 import asyncio
 import json
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import agents
@@ -229,6 +231,26 @@ def test_a_refund_under_the_limit_runs_and_one_over_it_does_not(shop, name, stre
     assert "was refused" in json.dumps(shop.provider.last)
     assert "call_500" not in json.dumps(shop.provider.last)
     assert shop.onus.audit()["outcomes_checked"] == 5
+
+
+@pytest.mark.parametrize("name", ["agents-chat", "agents-responses", "anthropic"])
+def test_a_loop_that_waits_runs_the_refund_once_it_is_approved(shop, name):
+    loop, options = LOOPS[name]
+    shop.onus.run("reviewer", "add", "dana", "--key", "dana.key")
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(
+            shop.run, loop, [200], stream=True, headers={"x-onus-review-wait": "60"}, **options
+        )
+        while not (reviews := json.loads(shop.onus.run("review", "list", "--json"))["reviews"]):
+            assert not running.done(), running.result()
+            time.sleep(0.05)
+        assert shop.refunded == []
+        shop.onus.run(
+            "review", "approve", reviews[0]["id"], "--key", "dana.key", "--reason", "A loyal customer"
+        )
+        assert running.result() == ([200], "Done.")
+    assert shop.onus.audit()["ok"]
 
 
 def test_a_stored_response_gets_an_output_for_each_call(shop):

@@ -2,6 +2,7 @@
 
 mod deciding;
 mod requests;
+mod reviews;
 mod sieves;
 mod ways;
 
@@ -14,6 +15,7 @@ type Call<'a> = (&'a str, &'a str);
 
 const SMALL: Call<'_> = ("refund", r#"{"amount": 40}"#);
 const LARGE: Call<'_> = ("refund", r#"{"amount": 98765}"#);
+const CLOSE: Call<'_> = ("close_account", r#"{"account": "acme"}"#);
 const LOOKUP: Call<'_> = ("get_order", "{}");
 
 fn gated() -> (Rig, Client) {
