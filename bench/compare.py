@@ -49,11 +49,13 @@ def audit(plan: Plan) -> None:
         made = 0
         while made < plan.records:
             made += server.load(DECIDE, RELEASE, CONNECTIONS, 1).requests
-    instance.run("export", "--bundle", bundle)
+    archive = plan.folder / "bundle.tar.zst"
+    for out in [bundle, archive]:
+        instance.run("export", "--bundle", out)
     chain: list[str | Path] = [bundle / "chain.jsonl", *instance.trust, "--require-complete"]
     commands: list[list[str | Path]] = [
         ["onus-verify", *chain],
-        ["onus", "audit", bundle, *instance.trust],
+        ["onus", "audit", archive, *instance.trust],
         ["qed-verify", *chain],
     ]
     replayed = json.loads(measure(commands[1]).output)["replayed"]

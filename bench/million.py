@@ -19,6 +19,7 @@ from measuring import Run, compare, measure
 from serving import DECIDE, PAYMENTS, RELEASE, Instance
 
 LIMIT_MEGABYTES = 100
+PERIOD = 10_000
 
 
 def shown(name: str, run: Run) -> Run:
@@ -51,6 +52,35 @@ def backtest(instance: Instance) -> Run:
     return shown("backtest", run)
 
 
+def audit_period(instance: Instance) -> list[Run]:
+    """10,000 decisions from the middle of the chain, beside the same number on a chain of their own."""
+
+    def export_and_audit(of: Instance, cut: list[str]) -> float:
+        out = of.folder.with_name("period.tar.zst")
+        out.unlink(missing_ok=True)
+        exported = of.run("export", "--bundle", out, *cut)
+        audited = measure(["onus", "audit", out, *of.trust])
+        return (exported.wall_seconds + audited.wall_seconds) / int(json.loads(audited.output)["replayed"]) * PERIOD
+
+    def time_of(seq: int) -> str:
+        return str(json.loads(instance.run("export", "--from", str(seq), "--to", str(seq)).output)["ts"])
+
+    alone = Instance(instance.folder.with_name("alone")).create()
+    with alone.serve() as server:
+        made = 0
+        while made < PERIOD:
+            made += server.load(DECIDE, RELEASE, 256, 1).requests
+    last = json.loads(instance.run("log", "--limit", "1", "--json").output)["records"][0]["seq"]
+    cut = ["--from", time_of(last // 2), "--to", time_of(last // 2 + made)]
+    within, apart = zip(*((export_and_audit(instance, cut), export_and_audit(alone, [])) for _ in range(3)), strict=True)
+    compare(f"exporting and auditing {PERIOD:,} of {last:,}", "seconds", within, "on a chain of their own", apart)
+    proof = json.loads(instance.run("receipt", str(last // 2)).output)["proof"]
+    print(f"a receipt's proof: {len(json.dumps(proof, separators=(',', ':'))):,} bytes")
+    whole = instance.folder.with_name("whole.tar.zst")
+    runs = [shown("export an archive", instance.run("export", "--bundle", whole))]
+    return [*runs, shown("audit it", measure(["onus", "audit", whole, *instance.trust]))]
+
+
 def export_and_purge(instance: Instance, store: str) -> list[Run]:
     chain = instance.folder.with_name("chain.jsonl")
     verify: list[str | Path] = ["onus-verify", chain, *instance.trust, "--require-complete"]
@@ -71,7 +101,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=PAYMENTS.parents[1] / "target") as name:
         instance, backup = Instance(Path(name, "instance")).create(), Path(name, "backup")
         fill(instance, parser.parse_args().decisions)
-        runs = [backtest(instance), shown("backup", instance.run("backup", backup))]
+        runs = [*audit_period(instance), backtest(instance), shown("backup", instance.run("backup", backup))]
         runs += export_and_purge(instance, "SQLite")
         if url := os.environ.get("ONUS_LEDGER_URL"):
             shared = Instance(backup, url)

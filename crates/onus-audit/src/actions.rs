@@ -12,6 +12,7 @@ use onus_records::{
 };
 use onus_rules::{Disposition, Policy, ReviewTerms, Share, Totals};
 use onus_verify::Keys;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -23,6 +24,7 @@ use crate::{
 };
 
 /// What a verdict that replayed leaves for later records to follow.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Proposed {
     matter: Matter,
     decision: Disposition,
@@ -33,14 +35,23 @@ pub(crate) struct Proposed {
 }
 
 /// A record's place and time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Dated {
     pub(crate) link: Link,
     pub(crate) at: Timestamp,
 }
 
-pub(crate) struct Actions<'a> {
-    pinned: Option<&'a Keys>,
+/// What is not skipped is carried to the next audit, in its head.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Actions {
+    #[serde(skip)]
+    pinned: Option<Keys>,
+    /// The first record that any of these audits has seen.
+    known_from: u64,
+    /// The last verdict that an earlier audit could not follow.
+    lost_until: Option<u64>,
+    /// The time of the latest verdict.
+    latest: Timestamp,
     roster: Roster,
     accounts: Accounts,
     /// The newest verdict. Its review is opened, or it is released, before any other is recorded.
@@ -48,14 +59,17 @@ pub(crate) struct Actions<'a> {
     /// Those that are open or approved and unused, by their verdict, with the totals that count it.
     reviews: BTreeMap<u64, (Review, Vec<Digest>)>,
     /// Why each review that is over takes no further step.
+    #[serde(skip)]
     ended: BTreeMap<u64, Objection>,
     /// The released actions that may still get a result, and whether one is due.
     running: BTreeMap<u64, (Digest, bool)>,
     /// The verdicts that cannot be followed, because something of theirs was purged.
+    #[serde(skip)]
     lost: BTreeSet<u64>,
     /// The last of a review's records whose payload is gone, and whether an administrator's is.
     last_gap: u64,
     is_roster_incomplete: bool,
+    #[serde(skip)]
     counts: ActionCounts,
     reviewers: Vec<ReviewerUse>,
 }
@@ -79,24 +93,19 @@ impl Proposed {
     }
 }
 
-impl<'a> Actions<'a> {
-    pub(crate) fn new(pinned: Option<&'a Keys>) -> Self {
-        let (roster, accounts, newest, reviews, ended, running, lost, counts, reviewers) = Default::default();
-        let (last_gap, is_roster_incomplete) = (0, false);
-        Self {
-            pinned,
-            roster,
-            accounts,
-            newest,
-            reviews,
-            ended,
-            running,
-            lost,
-            last_gap,
-            is_roster_incomplete,
-            counts,
-            reviewers,
+impl Actions {
+    /// Starts an audit whose auditor has `pinned` these reviewers' keys.
+    pub(crate) fn pinning(mut self, pinned: Option<Keys>) -> Self {
+        for reviewer in &mut self.reviewers {
+            (reviewer.opinions, reviewer.pinned) =
+                (0, pinned.as_ref().map(|keys| keys.holds(&reviewer.public_key.0)));
         }
+        Self { pinned, ..self }
+    }
+
+    /// Says that nothing is known of the decisions before `seq`, the last of which was made `at` this time.
+    pub(crate) fn begin_at(&mut self, seq: u64, at: Timestamp) {
+        (self.known_from, self.accounts.began_at) = (seq, Some(at));
     }
 
     /// Takes in a verdict, and checks its totals.
@@ -106,7 +115,7 @@ impl<'a> Actions<'a> {
         proposed: Option<Proposed>,
         is_gone: bool,
     ) -> Result<(), Failure> {
-        self.newest = None;
+        (self.newest, self.latest) = (None, record.at);
         if is_gone {
             self.lost.insert(record.link.seq.0);
             self.accounts.lose(record.at);
@@ -125,7 +134,8 @@ impl<'a> Actions<'a> {
         self.is_roster_incomplete |= payload.is_none();
         let Some(action) = payload.and_then(|payload| serde_json::from_str(payload).ok()) else { return };
         if let AdminAction::ReviewerAdd { reviewer, public_key, .. } = &action {
-            let (name, pinned) = (reviewer.clone(), self.pinned.map(|keys| keys.holds(&public_key.0)));
+            let (name, pinned) =
+                (reviewer.clone(), self.pinned.as_ref().map(|keys| keys.holds(&public_key.0)));
             self.reviewers.push(ReviewerUse {
                 name,
                 public_key: *public_key,
@@ -157,6 +167,15 @@ impl<'a> Actions<'a> {
         if self.lost.contains(&verdict.seq.0) {
             return Err(gone());
         }
+        if verdict.seq.0 < self.known_from {
+            // The other steps let nothing through.
+            let cause = format!("its verdict, record {}, is before the period", verdict.seq);
+            return if kind == RecordType::Executed {
+                Err(Obstacle::BeforePeriod.because(cause))
+            } else {
+                Ok(())
+            };
+        }
         let checked = match kind {
             RecordType::ApprovalRequested => self.open(verdict, &payload),
             RecordType::ApprovalDecided => self.hear(verdict, &payload, record.at),
@@ -168,6 +187,7 @@ impl<'a> Actions<'a> {
             Err(Failure::Violated(Breach::Unenrolled, _)) if self.is_roster_incomplete => {}
             Err(Failure::Violated(Breach::Unapproved, _) | Failure::Diverged { .. })
                 if self.last_gap > verdict.seq.0 => {}
+            Err(Failure::Violated(Breach::Unapproved, _)) if Some(verdict.seq.0) <= self.lost_until => {}
             Err(Failure::Violated(Breach::Unapproved, _)) if is_reported(verdict.seq.0) => return Ok(()),
             checked => return checked,
         }
@@ -175,10 +195,14 @@ impl<'a> Actions<'a> {
         Err(gone())
     }
 
-    pub(crate) fn conclusion(mut self) -> (ActionCounts, Vec<ReviewerUse>) {
+    /// What the report says. What is left is only what the next audit needs.
+    pub(crate) fn conclusion(&mut self) -> (ActionCounts, Vec<ReviewerUse>) {
         self.counts.without_result =
             self.running.iter().filter(|(_, (_, is_due))| *is_due).map(|(seq, _)| *seq).collect();
-        (self.counts, self.reviewers)
+        self.lost_until = self.lost_until.max(self.lost.last().copied());
+        self.accounts.prune(self.latest);
+        self.reviews.retain(|_, (review, _)| review.use_by.is_none_or(|use_by| use_by > self.latest));
+        (std::mem::take(&mut self.counts), self.reviewers.clone())
     }
 
     fn open(&mut self, verdict: Link, payload: &Value) -> Result<(), Failure> {
@@ -198,7 +222,7 @@ impl<'a> Actions<'a> {
     fn hear(&mut self, verdict: Link, payload: &Value, now: Timestamp) -> Result<(), Failure> {
         let signed: SignedOpinion = deserialize(&Node::root(payload))?;
         let key = signed.public_key;
-        if self.pinned.is_some_and(|keys| !keys.holds(&key.0)) {
+        if self.pinned.as_ref().is_some_and(|keys| !keys.holds(&key.0)) {
             return Err(Breach::Unpinned.because(format!("the key {key} is not one of the auditor's")));
         }
         let decided = review_of(&mut self.reviews, &self.ended, verdict)?.hear(signed, &self.roster, now)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use onus_json::Digest;
 use onus_records::{ActorStanding, Binding, Principal, ProposedAction, Reach};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// The actors of each token, by its principal, with the record that gave them.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Bindings {
     tokens: BTreeMap<Digest, (u64, Reach)>,
     /// The first administrator's action whose payload is gone.

@@ -1,65 +1,149 @@
-//! The layout of a bundle (`onus-bundle/1`).
+//! The files of a bundle, whether it is a folder, an archive or a receipt.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Cursor, Read},
+    path::{Path, PathBuf},
+};
 
-use onus_files::{Document, FileFault};
-use onus_json::Digest;
+use onus_files::FileFault;
+use onus_json::{Digest, Node, deserialize};
 use onus_records::PackageId;
+use serde_json::Value;
 
-/// Where things are in a bundle's folder.
+use crate::{Proof, Receipt, archive::Archive};
+
+const MAX_LABEL_BYTES: usize = 64 << 10;
+/// Room for a hundred thousand records beside a period, each with its proof.
+const MAX_PROOF_BYTES: usize = 256 << 20;
+
+/// What an auditor was given.
 #[derive(Debug)]
-pub struct Bundle(pub PathBuf);
+pub struct Bundle {
+    path: PathBuf,
+    files: Files,
+    /// Whether it is whole only with its proof.
+    pub(crate) needs_proof: bool,
+}
+
+#[derive(Debug)]
+enum Files {
+    Folder,
+    Archive(Archive),
+    Receipt(BTreeMap<String, Vec<u8>>),
+}
+
+/// A file's length, and its bytes.
+pub(crate) type Opened<'b> = (u64, Box<dyn Read + Send + 'b>);
 
 impl Bundle {
-    /// What its label says.
-    pub const FORMAT: &str = "onus-bundle/1";
+    /// What the label of a folder with a whole chain says.
+    pub const WHOLE: &str = "onus-bundle/1";
+    /// What that of an archive or of a period says.
+    pub const WITH_PROOF: &str = "onus-bundle/2";
 
-    /// A bundle with no `bundle.json`, such as one put together by hand, is taken for the first format.
-    pub(crate) fn open(folder: &Path) -> Result<Self, FileFault> {
-        let bundle = Self(folder.to_owned());
-        if !bundle.chain().is_file() {
-            let cause = if folder.is_file() {
-                "this is not a bundle, which is a folder: unpack an archive, or give a lone chain to onus-verify"
-            } else {
-                "this is not a bundle: it has no chain.jsonl; `onus export --bundle` makes one"
-            };
-            return Err(FileFault::new(folder, cause));
+    /// The file that names its format.
+    pub const LABEL: &str = "bundle.json";
+    /// The records.
+    pub const CHAIN: &str = "chain.jsonl";
+    /// A [`Proof`].
+    pub const PROOF: &str = "proof.json";
+    /// An archive's evidence packages, in their records' order. See [`Bundle::package_line`].
+    pub const PACKAGES: &str = "packages.jsonl";
+
+    /// A folder's file for one evidence package.
+    pub fn package(id: PackageId) -> String {
+        format!("packages/{id}.json")
+    }
+
+    /// The file for one knowledge base.
+    pub fn knowledge(digest: Digest) -> String {
+        format!("knowledge/{digest}.json")
+    }
+
+    /// A package that the record at `seq` needs, as one line. In JSON, a raw line break is only ever space.
+    pub fn package_line(seq: u64, id: &str, package: &str) -> String {
+        format!("{{\"seq\":{seq},\"id\":\"{id}\",\"package\":{}}}\n", package.replace('\n', " "))
+    }
+
+    /// A bundle with no label, such as one put together by hand, is taken for the first format.
+    pub(crate) fn open(path: &Path) -> Result<Self, FileFault> {
+        let files = if path.is_dir() {
+            Files::Folder
+        } else if let Some(archive) = Archive::open(path)? {
+            Files::Archive(archive)
+        } else {
+            Files::Receipt(Receipt::open(path)?.into_files())
+        };
+        let mut bundle = Self { path: path.to_owned(), files, needs_proof: false };
+        if !bundle.has(Self::CHAIN) {
+            return Err(FileFault::new(
+                path,
+                "this is not a bundle: it has no chain.jsonl; `onus export --bundle` makes one",
+            ));
         }
-        let label = bundle.label();
-        if label.is_file() {
-            Document::open(&label)?
-                .read(|root| root.required("format")?.choice("format", &[(Self::FORMAT, ())]))?;
+        if bundle.has(Self::LABEL) {
+            let formats = [(Self::WHOLE, false), (Self::WITH_PROOF, true)];
+            let label = bundle.json(Self::LABEL, MAX_LABEL_BYTES)?;
+            let format = Node::root(&label).required("format").and_then(|it| it.choice("format", &formats));
+            bundle.needs_proof = format.map_err(bundle.fault_in(Self::LABEL))?;
         }
         Ok(bundle)
     }
 
-    /// The records.
-    pub fn chain(&self) -> PathBuf {
-        self.0.join("chain.jsonl")
+    pub(crate) fn is_receipt(&self) -> bool {
+        matches!(self.files, Files::Receipt(_))
     }
 
-    /// The folder of evidence packages.
-    pub fn packages(&self) -> PathBuf {
-        self.0.join("packages")
+    /// A pipe or a device in a folder would hold the audit up for ever, so only a plain file counts.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        match &self.files {
+            Files::Folder => self.path.join(name).is_file(),
+            Files::Archive(archive) => archive.has(name),
+            Files::Receipt(files) => files.contains_key(name),
+        }
     }
 
-    /// One of them.
-    pub fn package(&self, id: PackageId) -> PathBuf {
-        self.packages().join(format!("{id}.json"))
+    pub(crate) fn stream(&self, name: &str) -> io::Result<Opened<'_>> {
+        let absent = || io::Error::new(io::ErrorKind::NotFound, "the bundle has no such file");
+        match &self.files {
+            Files::Folder => {
+                let path = self.path.join(name);
+                let length = Some(path.metadata()?).filter(|it| it.is_file()).ok_or_else(absent)?.len();
+                Ok((length, Box::new(File::open(path)?.take(length))))
+            }
+            Files::Archive(archive) => archive.stream(name)?.ok_or_else(absent),
+            Files::Receipt(files) => {
+                let bytes = files.get(name).ok_or_else(absent)?;
+                Ok((bytes.len() as u64, Box::new(Cursor::new(bytes))))
+            }
+        }
     }
 
-    /// One knowledge base.
-    pub fn knowledge(&self, digest: Digest) -> PathBuf {
-        self.knowledge_bases().join(format!("{digest}.json"))
+    pub(crate) fn read(&self, name: &str, limit: usize) -> io::Result<Vec<u8>> {
+        let (length, mut stream) = self.stream(name)?;
+        if length > limit as u64 {
+            return Err(io::Error::other(format!("not a file of at most {limit} bytes")));
+        }
+        let mut bytes = Vec::with_capacity(length as usize);
+        stream.read_to_end(&mut bytes).map(|_| bytes)
     }
 
-    /// The folder of those.
-    pub fn knowledge_bases(&self) -> PathBuf {
-        self.0.join("knowledge")
+    pub(crate) fn proof(&self) -> Result<Proof, FileFault> {
+        deserialize(&Node::root(&self.json(Self::PROOF, MAX_PROOF_BYTES)?))
+            .map_err(self.fault_in(Self::PROOF))
     }
 
-    /// The file that names its format.
-    pub fn label(&self) -> PathBuf {
-        self.0.join("bundle.json")
+    /// What makes a fault of one of its files.
+    pub(crate) fn fault_in<E: ToString>(&self, name: &str) -> impl Fn(E) -> FileFault {
+        let path = if self.is_receipt() { self.path.clone() } else { self.path.join(name) };
+        move |cause| FileFault::new(&path, cause.to_string())
+    }
+
+    fn json(&self, name: &str, limit: usize) -> Result<Value, FileFault> {
+        let text = String::from_utf8(self.read(name, limit).map_err(self.fault_in(name))?);
+        onus_json::parse(text.map_err(self.fault_in(name))?.trim_start_matches('\u{feff}'))
+            .map_err(self.fault_in(name))
     }
 }

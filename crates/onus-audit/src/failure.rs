@@ -87,6 +87,10 @@ pub enum Obstacle {
     NoReader,
     /// Another version of the claims engine gave its verdicts. Rules and authority were replayed.
     OtherClaimsEngine,
+    /// It rests on a record from before the period, and no earlier audit's head was given.
+    BeforePeriod,
+    /// It is in a receipt that holds none of its inputs. Its package was checked.
+    InputsWithheld,
     /// Its payload is gone, and no recorded purge accounts for that.
     PayloadRemoved,
     /// It names a version of Σ_pol or of the rules that this release does not know.

@@ -5,24 +5,43 @@
 
 mod actions;
 mod actors;
+mod archive;
 mod bundle;
 mod calls;
 mod command;
 mod difference;
+mod engine;
 mod failure;
+mod head;
 mod inputs;
 mod material;
+mod moment;
+mod options;
+mod packages;
 mod page;
 mod pass;
+mod proof;
+mod receipt;
 mod replay;
 mod report;
+mod run;
+mod scope;
 mod totals;
+mod witnessing;
 
 pub use bundle::Bundle;
 pub use command::Audit;
+pub use engine::EngineUse;
 pub use failure::{Breach, Failure, Obstacle};
+pub use head::AuditHead;
 pub use inputs::{Inputs, STATES_KEPT};
-pub use pass::{AuditError, AuditOptions, audit};
+pub use moment::Moment;
+pub use options::{AuditError, AuditOptions};
+pub use proof::{Proof, Proved};
+pub use receipt::Receipt;
 pub use report::{
     ActionCounts, Allowance, AuditReport, Divergence, InputUse, NotReplayed, ReviewerUse, Violation,
 };
+pub use run::audit;
+pub use scope::{Extent, Scope};
+pub use witnessing::{Witness, Witnessed};

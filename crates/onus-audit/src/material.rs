@@ -2,9 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs::File,
-    io::{self, Read},
-    path::Path,
+    io,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -13,9 +11,9 @@ use onus_json::Digest;
 use onus_reader::Model;
 use onus_records::{Identity, PackageId, resolve_names};
 use onus_rules::{Names, Policy};
-use onus_verify::{Keys, MAX_PACKAGE_BYTES, Pin, verify_package};
+use onus_verify::{Keys, Pin, verify_package};
 
-use crate::{Bundle, Failure, Inputs, Obstacle, actors::Bindings};
+use crate::{Bundle, Failure, Inputs, Obstacle, actors::Bindings, packages::Held};
 
 /// SQLite holds no larger value, so no honest export does.
 const MAX_KNOWLEDGE_BYTES: usize = 1_000_000_000;
@@ -23,7 +21,10 @@ const MAX_KNOWLEDGE_BYTES: usize = 1_000_000_000;
 const KNOWLEDGE_KEPT: usize = 8;
 
 pub(crate) struct Material<'a> {
-    bundle: Bundle,
+    pub(crate) bundle: &'a Bundle,
+    pub(crate) packages: Held,
+    /// As they are from a receipt, unless they were asked for.
+    pub(crate) are_inputs_withheld: bool,
     keys: &'a Keys,
     readers: Vec<Model>,
     pub(crate) inputs: Inputs,
@@ -37,9 +38,11 @@ pub(crate) struct Material<'a> {
 type Knowledge = Result<Option<Arc<KnowledgeBase>>, Failure>;
 
 impl<'a> Material<'a> {
-    pub(crate) fn new(bundle: Bundle, keys: &'a Keys, readers: Vec<Model>) -> Self {
+    pub(crate) fn new(bundle: &'a Bundle, keys: &'a Keys, readers: Vec<Model>) -> Self {
         Self {
             bundle,
+            packages: Held::default(),
+            are_inputs_withheld: false,
             keys,
             readers,
             inputs: Inputs::default(),
@@ -56,7 +59,9 @@ impl<'a> Material<'a> {
         }
         let read = || {
             let what = format!("the knowledge base {digest}");
-            let bytes = read_file(&self.bundle.knowledge(digest), MAX_KNOWLEDGE_BYTES)
+            let bytes = self
+                .bundle
+                .read(&Bundle::knowledge(digest), MAX_KNOWLEDGE_BYTES)
                 .map_err(|error| Obstacle::KnowledgeMissing.because(format!("{what}: {error}")))?;
             if Digest::of(&bytes) != digest {
                 return Err(Obstacle::KnowledgeAltered.because(format!("{what} has another digest")));
@@ -82,27 +87,21 @@ impl<'a> Material<'a> {
         self.readers.iter().find(|reader| *reader.digests() == named)
     }
 
+    /// A package as the bundle has it.
+    pub(crate) fn package_text(&self, id: PackageId) -> io::Result<String> {
+        self.packages.text(id, self.bundle)
+    }
+
     /// A package that one of the auditor's keys signed, and the digest of what it signed.
     pub(crate) fn package(&self, id: PackageId) -> Result<(String, String), Failure> {
-        let bytes = read_file(&self.bundle.package(id), MAX_PACKAGE_BYTES)
+        let package = self
+            .package_text(id)
             .map_err(|error| Obstacle::PackageMissing.because(format!("the package {id}: {error}")))?;
         let invalid = |cause: String| Obstacle::PackageInvalid.because(format!("the package {id}: {cause}"));
-        let report = verify_package(&bytes, Pin::AnyOf(self.keys));
+        let report = verify_package(package.as_bytes(), Pin::AnyOf(self.keys));
         if let Some(check) = report.checks.iter().find(|check| check.ok == Some(false)) {
             return Err(invalid(format!("{}: {}", check.name, check.detail)));
         }
-        let package = String::from_utf8(bytes).map_err(|error| invalid(error.to_string()))?;
         Ok((package, report.payload_sha256.map(|digest| digest.to_string()).unwrap_or_default()))
     }
-}
-
-/// A pipe or a device in a bundle would hold the audit up for ever, so only a plain file is opened.
-fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let metadata = path.metadata()?;
-    if !metadata.is_file() || metadata.len() > limit as u64 {
-        return Err(io::Error::other(format!("not a file of at most {limit} bytes")));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

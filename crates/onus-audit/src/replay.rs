@@ -42,6 +42,11 @@ impl Replay {
         material: &Material<'_>,
     ) -> Result<(), Failure> {
         let payload = parsed(payload)?;
+        if material.are_inputs_withheld {
+            let Attribution { package, .. } = deserialize(&Node::root(&payload))?;
+            package.map(|package| named_package(package, material)).transpose()?;
+            return Err(Obstacle::InputsWithheld.because("the receipt was made without --inputs"));
+        }
         match deserialize(&Node::root(&payload))? {
             Heading { capability: Capability::Route, .. } => self.route(seq, &payload, &material.inputs),
             Heading { gate: Some(_), .. } => self.tool(seq, &payload, material),
@@ -191,13 +196,18 @@ fn has_our_semantics(identity: &Identity) -> bool {
         && identity.reader.as_ref().is_none_or(|it| it.semantics_version == onus_reader::SEMANTICS_VERSION)
 }
 
+fn named_package(reference: PackageReference, material: &Material<'_>) -> Result<String, Failure> {
+    let (package, digest) = material.package(reference.id)?;
+    compare(&path("package.payload_sha256"), &json!(reference.payload_sha256), &json!(digest), &[])
+        .map(|()| package)
+}
+
 fn same_package(
     reference: PackageReference,
     judgement: &Judgement<'_>,
     material: &Material<'_>,
 ) -> Result<(), Failure> {
-    let (package, digest) = material.package(reference.id)?;
-    compare(&path("package.payload_sha256"), &json!(reference.payload_sha256), &json!(digest), &[])?;
+    let package = named_package(reference, material)?;
     let expected = judgement.package().and("package_id", reference.id);
     // Writing the package again costs less than reading it, which only a difference calls for.
     let again =
@@ -209,10 +219,14 @@ fn same_package(
     compare(&path("package"), &parsed_package(&package)?, &expected, &Issue::UNDECIDED)
 }
 
-/// A replay's record repeats what the original said. That package may since have been purged; if it is gone for any
-/// other reason, its own record fails.
+/// A replay's record repeats what the original said. That package may since have been purged, or be of another
+/// period; if it is gone for any other reason, its own record fails.
 fn same_original(original: &Original, material: &Material<'_>) -> Result<(), Failure> {
-    let Ok((package, _)) = material.package(original.package_id) else { return Ok(()) };
+    let package = match material.package(original.package_id) {
+        Ok((package, _)) => package,
+        Err(failure) if material.packages.has_passed(original.package_id) => return Err(failure),
+        Err(_) => return Ok(()),
+    };
     let Contents { result, .. } = deserialize(&Node::root(&parsed_package(&package)?))?;
     compare(
         &path("request.replay_of"),

@@ -3,11 +3,11 @@
 use std::{fmt, str::FromStr};
 
 use onus_json::{Digest, Node};
-use onus_records::{InputKind, ReviewerKey};
-use serde::Serialize;
+use onus_records::{InputKind, Link, ReviewerKey};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Breach, Failure, Obstacle};
+use crate::{AuditHead, Breach, Extent, Failure, Obstacle, Scope};
 
 /// How many findings of each kind the human report lists.
 const LISTED: usize = 20;
@@ -27,6 +27,13 @@ pub struct AuditReport {
     pub ok: bool,
     /// The verifier's report.
     pub chain: onus_verify::Report,
+    /// How far the audit reaches.
+    pub scope: Scope,
+    /// Its last record.
+    pub last: Option<Link>,
+    /// What the next audit can start from.
+    #[serde(skip)]
+    pub head: Option<AuditHead>,
     /// How many decisions were made again with the same result.
     pub replayed: u64,
     /// Those that came out differently, each with its first difference.
@@ -104,7 +111,7 @@ pub struct ActionCounts {
 }
 
 /// A reviewer's key, and what it signed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReviewerUse {
     /// Whose the chain says it is.
     pub name: String,
@@ -162,7 +169,10 @@ impl AuditReport {
                 (skipped.reason, skipped.detail) =
                     (Obstacle::Purged, "a recorded purge removed it".to_owned());
             }
-            skipped.allowed = allow.contains(&Allowance(skipped.reason));
+            // A receipt claims no more than that its record is in the chain.
+            let is_beyond = matches!(skipped.reason, Obstacle::InputsWithheld | Obstacle::BeforePeriod);
+            skipped.allowed =
+                allow.contains(&Allowance(skipped.reason)) || is_beyond && self.scope.kind == Extent::Receipt;
         }
         for input in &mut self.inputs {
             input.expected = expect.first().map(|_| expect.contains(&input.digest));
@@ -192,6 +202,13 @@ impl AuditReport {
         (!self.chain.complete)
             .then(|| "the chain is not complete".to_owned())
             .into_iter()
+            .chain(
+                self.scope
+                    .witnessed
+                    .iter()
+                    .filter(|it| !it.ok)
+                    .map(|_| "too few witnesses have seen it".to_owned()),
+            )
             .chain(counted)
             .collect()
     }
@@ -199,7 +216,9 @@ impl AuditReport {
 
 impl fmt::Display for AuditReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n\nreplayed  : {} decision(s)", self.chain, self.replayed)?;
+        writeln!(f, "{}\n", self.chain)?;
+        self.scope().iter().try_for_each(|(label, words)| writeln!(f, "{label:10}: {words}"))?;
+        writeln!(f, "replayed  : {} decision(s)", self.replayed)?;
         list(f, "diverged", &self.diverged, |Divergence { seq, field, recorded, replayed }| {
             format!(
                 "seq {seq}: {field} is {:.200}, but replays as {:.200}",
@@ -239,6 +258,13 @@ impl fmt::Display for AuditReport {
         writeln!(f, "not proved:")?;
         self.not_proved.iter().try_for_each(|limit| writeln!(f, "  ! {limit}"))?;
         match (self.ok, self.not_replayed.len()) {
+            (true, skipped) if self.scope.kind == Extent::Receipt => {
+                let replay = if self.replayed > 0 && skipped == 0 { "replays" } else { "was not replayed" };
+                write!(f, "audit     : PASSED -- the record is in this instance's chain, and {replay}")
+            }
+            (true, 0) if self.scope.kind == Extent::Period => {
+                write!(f, "audit     : PASSED -- the period is whole and every decision replays")
+            }
             (true, 0) => write!(f, "audit     : PASSED -- the chain is complete and every decision replays"),
             (true, skipped) => {
                 write!(f, "audit     : PASSED -- but {skipped} decision(s) were excused from replay")
@@ -299,6 +325,7 @@ impl FromStr for Allowance {
     fn from_str(word: &str) -> Result<Self, Self::Err> {
         let choices = [
             ("purged", Obstacle::Purged),
+            ("before_period", Obstacle::BeforePeriod),
             ("no_reader", Obstacle::NoReader),
             ("other_claims_engine", Obstacle::OtherClaimsEngine),
         ];

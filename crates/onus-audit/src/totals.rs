@@ -1,10 +1,14 @@
 //! Working each total out again from the decisions before it. This shares no code with the ledger's running sums.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    cmp::Ordering,
+    collections::{HashMap, VecDeque},
+};
 
 use jiff::Timestamp;
 use onus_json::Digest;
 use onus_rules::{Amount, Share, Totals};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
@@ -13,14 +17,16 @@ use crate::{
 };
 
 /// Every total, by its account.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Accounts {
     windows: HashMap<Digest, Window>,
     /// The latest time of a record whose payload is gone, and which may have changed a total.
     unknown_at: Option<Timestamp>,
+    /// The time of the last record before those that were audited.
+    pub(crate) began_at: Option<Timestamp>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Window {
     sum: Amount,
     /// In the chain's order: a verdict, when it stops counting, and its amount.
@@ -50,6 +56,14 @@ impl Accounts {
         if totals.keys().eq(recorded.keys()) && shares.iter().any(is_unknown) {
             return Err(Obstacle::Purged.because("a record in the window of its total is gone"));
         }
+        let is_explained =
+            |(_, share): &(_, Share)| match recorded.get(&share.fact).cmp(&totals.get(&share.fact)) {
+                Ordering::Greater => self.began_at.is_some_and(|at| now < until(at, share)),
+                order => order.is_eq(),
+            };
+        if totals.keys().eq(recorded.keys()) && shares.iter().all(is_explained) {
+            return Err(Obstacle::BeforePeriod.because("the window of its total starts before the period"));
+        }
         compare(&path("request.totals"), &json!(recorded), &json!(totals), &[])
     }
 
@@ -71,6 +85,11 @@ impl Accounts {
                 *sum = sum.minus(std::mem::take(amount));
             }
         }
+    }
+
+    /// Forgets the totals that hold nothing at `now`.
+    pub(crate) fn prune(&mut self, now: Timestamp) {
+        self.windows.retain(|_, window| window.counted.iter().any(|(_, until, _)| *until > now));
     }
 
     /// Notes that what happened `at` this time cannot be known.

@@ -22,6 +22,10 @@ pub enum HistoryError {
     NotARanking(Seq),
     #[error("record {0} is not the verdict or the outcome of a gateway call, or was purged")]
     NotACall(Seq),
+    #[error("no record is in that period")]
+    EmptyPeriod,
+    #[error("there is no record {0}, or it was purged")]
+    NoRecord(Seq),
     #[error("it read {0}, which has been purged")]
     InputPurged(Digest),
     #[error(transparent)]

@@ -1,15 +1,8 @@
 //! Which records to read, and reading them.
 
-use std::{
-    ops::{ControlFlow, Range},
-    str::FromStr,
-};
+use std::ops::{ControlFlow, Range};
 
-use jiff::{
-    Timestamp,
-    civil::{Date, Time},
-    tz::Offset,
-};
+use onus_audit::Moment;
 use onus_files::Progress;
 use onus_ledger::{LedgerError, Query, Record, Snapshot};
 use onus_records::{RecordType, Seq};
@@ -32,10 +25,6 @@ pub struct Selection {
     pub until: Option<Moment>,
 }
 
-/// A time with its offset, or a date, which stands for its start in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(Timestamp);
-
 impl Selection {
     /// Refuses bounds that are the wrong way round.
     pub fn check(&self) -> Result<(), HistoryError> {
@@ -49,30 +38,12 @@ impl Selection {
     pub(crate) fn range_in(&self, chain: &dyn Snapshot) -> Result<Range<u64>, HistoryError> {
         self.check()?;
         let end = chain.head()?.map_or(0, |head| head.seq.0 + 1);
-        let cut = |Moment(time)| {
-            let query = Query { since: Some(time), ..Query::default() };
+        let cut = |time: Moment| {
+            let query = Query { since: Some(time.into()), ..Query::default() };
             Ok::<_, LedgerError>(chain.first(&query)?.map_or(end, |record| record.seq.0))
         };
         let (since, until) = (self.since.map_or(Ok(0), cut)?, self.until.map_or(Ok(end), cut)?);
         Ok(since.max(self.from.unwrap_or(0))..until.min(self.to.unwrap_or(end).saturating_add(1)))
-    }
-}
-
-impl From<Moment> for Timestamp {
-    fn from(Moment(time): Moment) -> Self {
-        time
-    }
-}
-
-impl FromStr for Moment {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // A time of day with no offset could be anywhere's, so it is neither.
-        let midnight = |date: Date| Offset::UTC.to_timestamp(date.to_datetime(Time::midnight()));
-        let time = text.parse().or_else(|_| Date::strptime("%Y-%m-%d", text).and_then(midnight));
-        time.map(Self)
-            .map_err(|_| "expected a date such as 2026-10-01, or a time such as 2026-10-01T09:00:00Z")
     }
 }
 

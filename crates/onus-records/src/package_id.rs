@@ -7,7 +7,7 @@ use onus_json::{Digest, Fault};
 use serde::{Deserialize, Serialize};
 
 /// The name of an evidence package: 48 bits of time and 80 random ones, in hex.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct PackageId([u8; 16]);
 

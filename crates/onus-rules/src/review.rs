@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use onus_json::{Fault, Node};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     likeness,
@@ -13,7 +14,7 @@ const MOST_APPROVALS: u8 = 5;
 const KEYS: [&str; 3] = ["approvals", "expires_after", "reviewers"];
 
 /// Who must approve, and how soon.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewTerms {
     /// How many different reviewers must approve. One rejection settles it.
     pub approvals: u8,

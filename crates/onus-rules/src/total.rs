@@ -27,7 +27,7 @@ pub type Totals = BTreeMap<String, Amount>;
 pub struct Amount(u128);
 
 /// What a decision adds to one total, unless it is denied.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Share {
     /// The computed fact's id.
     pub fact: String,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use crate::entry::{Entry, check_signatures};
@@ -103,6 +104,11 @@ impl<'a> Awaited<'a> {
             problems.add(Some(seq), Code::AnchorMismatch, format!("the anchor in {path:?} {fault}"));
         }
         matched
+    }
+
+    /// Passes over those that are not in `range`.
+    pub(crate) fn keep_within(&mut self, range: &RangeInclusive<u64>) {
+        self.0.retain(|seq, _| range.contains(seq));
     }
 
     pub(crate) fn report_unmet(&mut self, problems: &mut Problems) {

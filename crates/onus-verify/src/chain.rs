@@ -10,7 +10,7 @@ use crate::entry::{Entry, Statement, Unreadable};
 use crate::purges::Removals;
 use crate::report::{Findings, Problems, Quoted};
 use crate::rotation::{Custody, Lapse};
-use crate::{Anchors, Code, Digest, Keys, Report};
+use crate::{Anchors, Code, Digest, Keys, Lone, Report};
 
 const GENESIS_PREFIX: &str = "evidence-chain/1:genesis:";
 
@@ -23,6 +23,9 @@ pub struct Options {
     pub range: Option<RangeInclusive<u64>>,
     /// Checkpoints that the chain must hold.
     pub anchors: Anchors,
+    /// Takes the export for a stretch that may start and end anywhere, and these for records outside it, whose purges
+    /// count. The caller must then show by other means that all of them are in the instance's chain.
+    pub excerpt_with: Option<Vec<Lone>>,
 }
 
 impl Options {
@@ -85,6 +88,7 @@ impl<'a> Chain<'a> {
         let (is_sound, in_range) = (findings.0.is_empty(), self.options.covers(entry.seq));
         self.check_order(entry);
         match &entry.statement {
+            Some(Statement::Checkpoint(claim)) if claim.reaches_before(self.excerpt_start(entry.seq)) => {}
             Some(Statement::Checkpoint(claim)) => self.leaves.check(entry.seq, claim, &mut findings),
             Some(Statement::Purge(purge)) if is_sound => self.removals.purge_recorded(entry.seq, purge),
             _ => {}
@@ -111,7 +115,7 @@ impl<'a> Chain<'a> {
 
     fn check_order(&mut self, entry: &Entry) {
         let (line, seq, expected) = (entry.line_number, entry.seq, self.next_seq());
-        if seq == expected {
+        if seq == expected || self.head.is_none() && self.options.excerpt_with.is_some() {
             return;
         }
         if self.head.is_none() {
@@ -196,6 +200,16 @@ impl<'a> Chain<'a> {
             let place = if self.options.range.is_some() { "range" } else { "export" };
             self.problems.add(None, Code::Empty, format!("the {place} holds no record"));
         }
+        if let (Some(outside), Some((first, last))) =
+            (&self.options.excerpt_with, self.report.first_seq.zip(self.report.last_seq))
+        {
+            self.anchors.keep_within(&(first..=last));
+            for Lone(entry) in outside.iter().filter(|Lone(entry)| entry.seq > last) {
+                if let Some(Statement::Purge(purge)) = &entry.statement {
+                    self.removals.purge_recorded(entry.seq, purge);
+                }
+            }
+        }
         self.anchors.report_unmet(&mut self.problems);
         let settlement = mem::take(&mut self.removals).settle();
         let mut unaccounted = Tally::default();
@@ -235,6 +249,11 @@ impl<'a> Chain<'a> {
         .into_iter()
         .flatten()
         .collect()
+    }
+
+    /// Where an excerpt starts, given the record at hand; 0 for a whole export.
+    fn excerpt_start(&self, seq: u64) -> u64 {
+        self.options.excerpt_with.as_ref().map_or(0, |_| self.report.first_seq.unwrap_or(seq))
     }
 
     fn next_seq(&self) -> u64 {

@@ -21,6 +21,10 @@ pub(crate) struct Checkpoint {
 }
 
 impl Checkpoint {
+    pub(crate) fn reaches_before(&self, seq: u64) -> bool {
+        self.from_seq < seq
+    }
+
     pub(crate) fn read(payload: Node<'_>, findings: &mut Findings) -> Option<Self> {
         let number = |name| payload.get(name).and_then(Node::as_u64);
         let root = payload.get("merkle_root").and_then(Node::as_str);

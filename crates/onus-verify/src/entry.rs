@@ -51,6 +51,10 @@ pub struct Record<'a> {
     /// The payload as the export spells it, or `None` if it was removed. It is a JSON object with no
     /// duplicate member and no unsafe integer, but need not be canonical: `500` may be spelled `500.0`.
     pub payload: Option<&'a str>,
+    /// The hash of the record that it follows, unless what it states is no digest.
+    pub prev_hash: Option<Digest>,
+    /// Its whole line.
+    pub line: &'a str,
 }
 
 /// A line that could be read as a record, and what is wrong with it.
@@ -141,7 +145,15 @@ impl Entry {
 
     pub(crate) fn as_record(&self) -> Record<'_> {
         let payload = self.payload.clone().and_then(|span| self.line.get(span));
-        Record { seq: self.seq, ts: &self.ts, kind: &self.kind, hash: self.hash, payload }
+        Record {
+            seq: self.seq,
+            ts: &self.ts,
+            kind: &self.kind,
+            hash: self.hash,
+            payload,
+            prev_hash: self.prev_hash,
+            line: &self.line,
+        }
     }
 }
 

@@ -56,6 +56,11 @@ impl Keys {
         self.find(bytes).is_some()
     }
 
+    /// The raw bytes of each.
+    pub fn raw(&self) -> impl Iterator<Item = &[u8; 32]> {
+        self.by_id.values().map(VerifyingKey::as_bytes)
+    }
+
     pub(crate) fn get(&self, key_id: &str) -> Option<&VerifyingKey> {
         self.by_id.get(key_id)
     }

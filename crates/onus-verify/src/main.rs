@@ -94,6 +94,7 @@ fn check_chain(path: &Path, arguments: &Arguments) -> Result<bool, Error> {
     let options = Options {
         instance_id: arguments.instance_id.clone(),
         range: arguments.range.clone(),
+        excerpt_with: None,
         anchors: Anchors::load(&arguments.anchor)?,
     };
     let report = open(path)

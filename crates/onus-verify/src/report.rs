@@ -166,6 +166,8 @@ pub enum Code {
     CheckpointRangeMissing,
     /// The chain lacks an anchor or differs from it, or the anchor does not verify.
     AnchorMismatch,
+    /// A bundle's proof does not bind its records to the instance's tree. Only an audit finds this.
+    ProofMismatch,
 }
 
 impl Display for Code {

@@ -98,6 +98,7 @@ enum Command {
     #[command(subcommand, after_help = "Example:\n  onus key rotate")]
     Key(chain::KeyCommand),
     Export(export::Export),
+    Receipt(export::Receipt),
     // Left to clap, the usage puts the bundle last, where an option with many values would take it.
     #[command(override_usage = "onus audit <BUNDLE> --keys <PEM|DIR>... --instance-id <ID> [OPTIONS]")]
     #[command(
@@ -144,6 +145,7 @@ impl Command {
             Self::Witness(command) => command.run(),
             Self::Key(command) => command.run(location),
             Self::Export(command) => command.run(location),
+            Self::Receipt(command) => command.run(location),
             Self::Audit(command) => {
                 let report = command.run()?;
                 Ok(Reply::new(&report, &report)?.passed(report.ok))

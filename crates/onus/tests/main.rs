@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod actions;
+mod bundles;
 mod command;
 mod gateway;
 mod mcp;

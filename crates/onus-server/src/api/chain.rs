@@ -97,7 +97,10 @@ pub(crate) async fn export(app: App, Query(stretch): Query<Stretch>) -> Result<R
 #[utoipa::path(get, path = "/api/export/bundle", tag = "chain",
     responses((status = OK, body = String, content_type = "application/x-tar")))]
 pub(crate) async fn export_bundle(app: App) -> Result<Response, Problem> {
-    download(&app, "bundle.tar", "application/x-tar", |chain, out| export_archive(chain, out))
+    let instance = std::sync::Arc::clone(&app.instance);
+    download(&app, "bundle.tar", "application/x-tar", move |chain, out| {
+        export_archive(chain, &|head| instance.ledger().sign_head(head), out)
+    })
 }
 
 /// Write a checkpoint now

@@ -2,5 +2,5 @@
 
 mod audit;
 mod gate;
-mod rig;
+pub(crate) mod rig;
 mod totals;

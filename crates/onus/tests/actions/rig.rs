@@ -20,17 +20,17 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::support::Sandbox;
 
-pub(super) struct Rig {
-    pub(super) kernel: Kernel,
-    pub(super) caller: Principal,
-    pub(super) other: Principal,
-    pub(super) basis: Basis,
-    pub(super) runtime: Runtime,
-    pub(super) sandbox: Sandbox,
+pub(crate) struct Rig {
+    pub(crate) kernel: Kernel,
+    pub(crate) caller: Principal,
+    pub(crate) other: Principal,
+    pub(crate) basis: Basis,
+    pub(crate) runtime: Runtime,
+    pub(crate) sandbox: Sandbox,
     seconds_ahead: Arc<AtomicI64>,
 }
 
-pub(super) fn policy() -> Value {
+pub(crate) fn policy() -> Value {
     json!({
         "format": "earl-domain-policy/1",
         "authority": {"actions": [
@@ -52,11 +52,11 @@ pub(super) fn policy() -> Value {
     })
 }
 
-pub(super) fn basis(policy: &Value) -> Basis {
+pub(crate) fn basis(policy: &Value) -> Basis {
     Basis::new(Origin::default(), Policy::read(policy).unwrap()).unwrap()
 }
 
-pub(super) fn call(name: &str, arguments: &str) -> ToolCall {
+pub(crate) fn call(name: &str, arguments: &str) -> ToolCall {
     ToolCall {
         name: name.to_owned(),
         arguments: Ok(arguments.to_owned()),
@@ -67,16 +67,16 @@ pub(super) fn call(name: &str, arguments: &str) -> ToolCall {
     }
 }
 
-pub(super) fn refund(customer: &str, amount: f64) -> ToolCall {
+pub(crate) fn refund(customer: &str, amount: f64) -> ToolCall {
     call("refund", &json!({"order": {"customer": customer, "amount": amount}}).to_string())
 }
 
 /// Each name has its own.
-pub(super) fn key(name: &str) -> SigningKey {
+pub(crate) fn key(name: &str) -> SigningKey {
     SigningKey::from_bytes(onus_json::Digest::of(name).as_bytes())
 }
 
-pub(super) fn signed(name: &str, review: &Review, outcome: ReviewOutcome) -> SignedOpinion {
+pub(crate) fn signed(name: &str, review: &Review, outcome: ReviewOutcome) -> SignedOpinion {
     let opinion = Opinion { outcome, reason: "I looked at the order".to_owned(), claims: Vec::new() };
     let signature = key(name).sign(opinion.statement(review.verdict.hash).unwrap().as_bytes());
     let public_key = ReviewerKey(key(name).verifying_key().to_bytes());
@@ -85,7 +85,7 @@ pub(super) fn signed(name: &str, review: &Review, outcome: ReviewOutcome) -> Sig
 
 impl Rig {
     /// Dana and Emil are reviewers, and so is the agent itself.
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let (sandbox, seconds_ahead) = (Sandbox::new(), Arc::new(AtomicI64::new(0)));
         let (ahead, start) = (Arc::clone(&seconds_ahead), Timestamp::now());
         let clock = Clock::new(move || start + SignedDuration::from_secs(ahead.load(Ordering::SeqCst)));
@@ -103,20 +103,20 @@ impl Rig {
         Self { kernel, caller, other, basis: basis(&policy()), runtime, sandbox, seconds_ahead }
     }
 
-    pub(super) fn pass_seconds(&self, seconds: i64) {
+    pub(crate) fn pass_seconds(&self, seconds: i64) {
         self.seconds_ahead.fetch_add(seconds, Ordering::SeqCst);
     }
 
-    pub(super) fn gate(&self, call: ToolCall) -> Gated {
+    pub(crate) fn gate(&self, call: ToolCall) -> Gated {
         self.runtime.block_on(self.kernel.gate(self.caller, &self.basis, call)).unwrap()
     }
 
-    pub(super) fn releases(&self, call: ToolCall) -> bool {
+    pub(crate) fn releases(&self, call: ToolCall) -> bool {
         matches!(self.gate(call), Gated::Released(_))
     }
 
     #[track_caller]
-    pub(super) fn held(&self, call: ToolCall) -> Review {
+    pub(crate) fn held(&self, call: ToolCall) -> Review {
         match self.gate(call) {
             Gated::Held(review) => review,
             other => panic!("not held: {other:?}"),
@@ -124,11 +124,11 @@ impl Rig {
     }
 
     #[track_caller]
-    pub(super) fn refusal(&self, call: ToolCall) -> String {
+    pub(crate) fn refusal(&self, call: ToolCall) -> String {
         reason_of(self.gate(call))
     }
 
-    pub(super) fn hear(
+    pub(crate) fn hear(
         &self,
         name: &str,
         review: &Review,
@@ -138,23 +138,23 @@ impl Rig {
     }
 
     #[track_caller]
-    pub(super) fn approve(&self, name: &str, review: &Review) -> Review {
+    pub(crate) fn approve(&self, name: &str, review: &Review) -> Review {
         self.hear(name, review, ReviewOutcome::Approved).unwrap()
     }
 
-    pub(super) fn redeem(&self, review: &Review) -> Gated {
+    pub(crate) fn redeem(&self, review: &Review) -> Gated {
         self.runtime.block_on(self.kernel.redeem(self.caller, &review.id)).unwrap()
     }
 
     /// The types of the records after the last enrolment, without the policy's.
-    pub(super) fn types(&self) -> Vec<String> {
+    pub(crate) fn types(&self) -> Vec<String> {
         let types = self.sandbox.records().into_iter().map(|it| it["type"].as_str().unwrap().to_owned());
         types.skip(4).filter(|kind| kind != "policy_loaded").collect()
     }
 }
 
 #[track_caller]
-pub(super) fn reason_of(gated: Gated) -> String {
+pub(crate) fn reason_of(gated: Gated) -> String {
     match gated {
         Gated::Refused(refusal) => refusal.to_string(),
         other => panic!("not refused: {other:?}"),
