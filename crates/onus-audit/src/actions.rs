@@ -16,10 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Breach, Failure, Obstacle,
-    difference::same_payload,
-    failure::parsed,
-    report::{ActionCounts, ReviewerUse},
+    ActionCounts, Breach, Failure, Obstacle, ReviewerUse, difference::same_payload, failure::parsed,
     totals::Accounts,
 };
 

@@ -11,8 +11,6 @@ use onus_files::FileFault;
 use tar::EntryType;
 use zstd::stream::read::Decoder;
 
-use crate::{Bundle, bundle::Opened};
-
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// Records that repeat one source of a megabyte shrink some thousands of times. Zeros shrink thirty thousand.
 const MAX_EXPANSION: u64 = 10_000;
@@ -21,6 +19,9 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_EXTENSION_BYTES: u64 = 64 << 10;
 /// 32 MiB, which `zstd -19` stays within.
 const MAX_WINDOW_LOG: u32 = 25;
+
+/// A file's length, and its bytes.
+pub(crate) type Opened<'b> = (u64, Box<dyn Read + Send + 'b>);
 
 /// An archive whose every entry has been found harmless.
 #[derive(Debug)]
@@ -96,10 +97,7 @@ fn list(stream: impl Read, mut room: u64) -> io::Result<BTreeMap<String, (u64, u
             _ => return refusal("is not a plain file or folder"),
         };
         if name.starts_with("packages/") {
-            return refusal(&format!(
-                "is a folder's; unpack it and audit the folder, since an archive has {}",
-                Bundle::PACKAGES
-            ));
+            return refusal("is a folder's package; unpack the archive, and audit the folder");
         }
         if folder.get_or_insert_with(|| top.to_owned()) != top {
             return refusal("is not in the same folder as those before it");

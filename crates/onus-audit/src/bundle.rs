@@ -10,9 +10,12 @@ use std::{
 use onus_files::FileFault;
 use onus_json::{Digest, Node, deserialize};
 use onus_records::PackageId;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Proof, Receipt, archive::Archive};
+use crate::{
+    Proof, Receipt,
+    archive::{Archive, Opened},
+};
 
 const MAX_LABEL_BYTES: usize = 64 << 10;
 /// Room for a hundred thousand records beside a period, each with its proof.
@@ -33,9 +36,6 @@ enum Files {
     Archive(Archive),
     Receipt(BTreeMap<String, Vec<u8>>),
 }
-
-/// A file's length, and its bytes.
-pub(crate) type Opened<'b> = (u64, Box<dyn Read + Send + 'b>);
 
 impl Bundle {
     /// What the label of a folder with a whole chain says.
@@ -74,7 +74,7 @@ impl Bundle {
         } else if let Some(archive) = Archive::open(path)? {
             Files::Archive(archive)
         } else {
-            Files::Receipt(Receipt::open(path)?.into_files())
+            Files::Receipt(files_of(Receipt::open(path)?))
         };
         let mut bundle = Self { path: path.to_owned(), files, needs_proof: false };
         if !bundle.has(Self::CHAIN) {
@@ -146,4 +146,17 @@ impl Bundle {
         onus_json::parse(text.map_err(self.fault_in(name))?.trim_start_matches('\u{feff}'))
             .map_err(self.fault_in(name))
     }
+}
+
+/// A receipt, as a bundle of one record.
+fn files_of(receipt: Receipt) -> BTreeMap<String, Vec<u8>> {
+    let own = [
+        (Bundle::LABEL, json!({"format": Bundle::WITH_PROOF})),
+        (Bundle::CHAIN, receipt.record),
+        (Bundle::PROOF, json!(receipt.proof)),
+    ];
+    let packages = receipt.packages.into_iter().map(|(id, text)| (Bundle::package(id), text));
+    let knowledge = receipt.knowledge.into_iter().map(|(digest, text)| (Bundle::knowledge(digest), text));
+    let own = own.into_iter().map(|(name, value)| (name.to_owned(), value.to_string()));
+    own.chain(packages).chain(knowledge).map(|(name, text)| (name, text.into_bytes())).collect()
 }

@@ -1,11 +1,11 @@
 //! Why a decision does not replay.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
-use onus_json::Fault;
+use onus_json::{Fault, Node};
 use onus_records::Objection;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Why a decision does not replay.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -138,4 +138,28 @@ pub(crate) fn parsed(payload: Option<&str>) -> Result<Value, Failure> {
     let payload =
         payload.ok_or_else(|| Obstacle::PayloadRemoved.because("no recorded purge accounts for it"))?;
     Ok(onus_json::parse(payload).map_err(Fault::from)?)
+}
+
+/// An [`Obstacle`] that an auditor may accept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allowance(pub(crate) Obstacle);
+
+impl fmt::Display for Allowance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Allowance {
+    type Err = Fault;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        let choices = [
+            ("purged", Obstacle::Purged),
+            ("before_period", Obstacle::BeforePeriod),
+            ("no_reader", Obstacle::NoReader),
+            ("other_claims_engine", Obstacle::OtherClaimsEngine),
+        ];
+        Node::root(&json!(word)).choice("reason", &choices).map(Self)
+    }
 }

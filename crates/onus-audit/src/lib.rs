@@ -3,6 +3,7 @@
 //! Nothing in the bundle is trusted, and nothing in it is run. Keys, the instance id, anchors and reader weights come
 //! from the auditor. Start at [`audit`]. This crate links no database, server or network code.
 
+mod action_counts;
 mod actions;
 mod actors;
 mod archive;
@@ -29,19 +30,18 @@ mod scope;
 mod totals;
 mod witnessing;
 
+pub use action_counts::{ActionCounts, ReviewerUse};
 pub use bundle::Bundle;
 pub use command::Audit;
 pub use engine::EngineUse;
-pub use failure::{Breach, Failure, Obstacle};
+pub use failure::{Allowance, Breach, Failure, Obstacle};
 pub use head::AuditHead;
 pub use inputs::{Inputs, STATES_KEPT};
 pub use moment::Moment;
 pub use options::{AuditError, AuditOptions};
 pub use proof::{Proof, Proved};
 pub use receipt::Receipt;
-pub use report::{
-    ActionCounts, Allowance, AuditReport, Divergence, InputUse, NotReplayed, ReviewerUse, Violation,
-};
+pub use report::{AuditReport, Divergence, InputUse, NotReplayed, Violation};
 pub use run::audit;
 pub use scope::{Extent, Scope};
 pub use witnessing::{Witness, Witnessed};

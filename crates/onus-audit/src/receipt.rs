@@ -6,9 +6,9 @@ use onus_files::{FileFault, read_text};
 use onus_json::{Digest, Node, deserialize};
 use onus_records::PackageId;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Bundle, Proof};
+use crate::Proof;
 
 /// With its inputs, a receipt holds a knowledge base.
 const MAX_BYTES: usize = 512 << 20;
@@ -48,18 +48,5 @@ impl Receipt {
             .choice("format", &[(Self::FORMAT, ())])
             .and_then(|()| deserialize(&root))
             .map_err(FileFault::of(path))
-    }
-
-    /// The same as a bundle of one record.
-    pub(crate) fn into_files(self) -> BTreeMap<String, Vec<u8>> {
-        let own = [
-            (Bundle::LABEL, json!({"format": Bundle::WITH_PROOF})),
-            (Bundle::CHAIN, self.record),
-            (Bundle::PROOF, json!(self.proof)),
-        ];
-        let packages = self.packages.into_iter().map(|(id, text)| (Bundle::package(id), text));
-        let knowledge = self.knowledge.into_iter().map(|(digest, text)| (Bundle::knowledge(digest), text));
-        let own = own.into_iter().map(|(name, value)| (name.to_owned(), value.to_string()));
-        own.chain(packages).chain(knowledge).map(|(name, text)| (name, text.into_bytes())).collect()
     }
 }

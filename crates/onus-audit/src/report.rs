@@ -1,13 +1,13 @@
 //! What an audit found, for people and for programs.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use onus_json::{Digest, Node};
-use onus_records::{InputKind, Link, ReviewerKey};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use onus_json::Digest;
+use onus_records::{InputKind, Link};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::{AuditHead, Breach, Extent, Failure, Obstacle, Scope};
+use crate::{ActionCounts, Allowance, AuditHead, Breach, Extent, Failure, Obstacle, ReviewerUse, Scope};
 
 /// How many findings of each kind the human report lists.
 const LISTED: usize = 20;
@@ -93,42 +93,6 @@ pub struct Violation {
     pub detail: String,
 }
 
-/// What became of the actions and their reviews.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct ActionCounts {
-    /// The reviews that were opened.
-    pub reviews: u64,
-    /// Those that were approved.
-    pub approved: u64,
-    /// Those that were rejected.
-    pub rejected: u64,
-    /// Those that expired.
-    pub expired: u64,
-    /// The actions that were let through, by the policy or by an approval.
-    pub released: u64,
-    /// The verdicts of the calls that were let through to an MCP server and have no result: each ran once or not at all.
-    pub without_result: Vec<u64>,
-}
-
-/// A reviewer's key, and what it signed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ReviewerUse {
-    /// Whose the chain says it is.
-    pub name: String,
-    /// The key.
-    pub public_key: ReviewerKey,
-    /// The record that enrolled it.
-    pub enrolled_seq: u64,
-    /// How many of its opinions hold.
-    pub opinions: u64,
-    /// Whether the auditor pinned it; `None` if they pinned none.
-    pub pinned: Option<bool>,
-}
-
-/// An [`Obstacle`] that an auditor may accept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Allowance(Obstacle);
-
 /// A shared input, and the decisions that read it.
 #[derive(Clone, Debug, Serialize)]
 pub struct InputUse {
@@ -183,6 +147,11 @@ impl AuditReport {
         self.not_proved = NOT_PROVED;
         self.ok = self.failures().is_empty();
         self
+    }
+
+    /// Its scope in words, each under a label.
+    pub fn scope(&self) -> Vec<(&'static str, String)> {
+        self.scope.in_words()
     }
 
     /// Each reason that it is not `ok`, in a few words.
@@ -291,44 +260,8 @@ fn list<T>(
     }
 }
 
-impl fmt::Display for ActionCounts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { reviews, approved, rejected, expired, released, .. } = self;
-        write!(
-            f,
-            "{released} let through; {reviews} review(s): {approved} approved, {rejected} rejected, {expired} expired"
-        )
-    }
-}
-
-impl ReviewerUse {
-    pub(crate) fn standing(&self) -> &'static str {
-        if self.pinned == Some(true) { "pinned" } else { "not pinned" }
-    }
-}
-
 impl InputUse {
     pub(crate) fn new(kind: InputKind, digest: Digest, name: Option<String>, seq: u64) -> Self {
         Self { kind, digest, name, first_seq: seq, last_seq: seq, decisions: 0, expected: None }
-    }
-}
-
-impl fmt::Display for Allowance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl FromStr for Allowance {
-    type Err = onus_json::Fault;
-
-    fn from_str(word: &str) -> Result<Self, Self::Err> {
-        let choices = [
-            ("purged", Obstacle::Purged),
-            ("before_period", Obstacle::BeforePeriod),
-            ("no_reader", Obstacle::NoReader),
-            ("other_claims_engine", Obstacle::OtherClaimsEngine),
-        ];
-        Node::root(&json!(word)).choice("reason", &choices).map(Self)
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use onus_records::Link;
 use serde::Serialize;
 
-use crate::{AuditReport, EngineUse, Witnessed};
+use crate::{EngineUse, Witnessed};
 
 /// What was audited.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -38,10 +38,10 @@ pub enum Extent {
     Receipt,
 }
 
-impl AuditReport {
-    /// Its scope in words, each under a label of at most ten letters.
-    pub fn scope(&self) -> Vec<(&'static str, String)> {
-        let Scope { kind, after_time, before_time, continues, tree_size, witnessed, engines } = &self.scope;
+impl Scope {
+    /// Each line is under a label of at most ten letters.
+    pub(crate) fn in_words(&self) -> Vec<(&'static str, String)> {
+        let Scope { kind, after_time, before_time, continues, tree_size, witnessed, engines } = self;
         let mut lines = Vec::new();
         if *kind == Extent::Period {
             let start = after_time.map_or("the chain's start".to_owned(), |time| format!("one dated {time}"));

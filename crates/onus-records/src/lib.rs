@@ -28,6 +28,7 @@ mod ranking;
 mod reach;
 mod review;
 mod reviewer;
+mod reviewer_key;
 mod tool;
 
 pub use adjudication::{Adjudication, Findings, Gist, Outcome, PolicySummary};
@@ -57,7 +58,8 @@ pub use ranking::{
 };
 pub use reach::Reach;
 pub use review::{GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep};
-pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, ReviewerKey, Roster, SignedOpinion};
+pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, Roster, SignedOpinion};
+pub use reviewer_key::ReviewerKey;
 pub use tool::{
     Executed, Gate, ToolInputs, ToolOutcome, ToolQuestion, ToolResult, ToolSemantics, ToolStatus, ToolVerdict,
 };

@@ -4,6 +4,7 @@
 //! raise it, the most severe claim gives the evidence decision, and authority raises that.
 //! Start at [`Policy::decide`], in `decision`. `policy` reads the document, and `rule` has the rule types.
 
+mod amount;
 mod authority;
 mod computed;
 mod decision;
@@ -23,6 +24,7 @@ mod review;
 mod rule;
 mod total;
 
+pub use amount::{Amount, Totals};
 pub use authority::AuthorityResult;
 pub use computed::Provenance;
 pub use decision::{Decision, OutcomeClass, Reason};
@@ -33,7 +35,7 @@ pub use policy::Policy;
 pub use proposal::Proposal;
 pub use review::{ReviewTerms, is_same_name};
 pub use rule::{Class, MatchedRule};
-pub use total::{Amount, Share, Totals};
+pub use total::Share;
 
 /// Names the behaviour of this crate. It is raised by any change that can alter a result.
 pub const SEMANTICS_VERSION: &str = "onus-rules/2";
