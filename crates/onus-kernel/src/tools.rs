@@ -16,6 +16,7 @@ use crate::{Case, Kernel, KernelError, case::Prospect, totals::Shares};
 /// What became of a tool call. All that it says is durable.
 #[derive(Debug)]
 #[must_use = "only a released call may be let through"]
+#[expect(clippy::large_enum_variant, reason = "one is made for a commit, and is taken apart at once")]
 pub enum Gated {
     /// Let it through, once.
     Released(Release),

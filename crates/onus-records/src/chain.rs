@@ -21,6 +21,8 @@ impl fmt::Display for Seq {
 
 /// One record, as another names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+// A claim's link has this name in the OpenAPI document already.
+#[schema(as = RecordLink)]
 pub struct Link {
     /// Its position.
     pub seq: Seq,
