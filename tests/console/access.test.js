@@ -69,7 +69,7 @@ test("a caller sees its own decisions and nothing else", async (t) => {
   await visit(page, `decisions/${seq.admins}`);
   await sees(page, `There is no record ${seq.admins}`);
   await visit(page, "policies");
-  await sees(page, "for admins and auditors");
+  await sees(page, "not for a caller's token");
 });
 
 test("an auditor reads and tries everything, and is offered no change", async (t) => {

@@ -54,6 +54,15 @@ export async function signIn(page, token) {
   await page.locator(".shell h1").waitFor();
 }
 
+/** Makes a key in this browser, and enrols it. Gives its public half. */
+export async function enrol(page) {
+  await press(page, "Make a key");
+  const key = await region(page, "Your key").locator("pre").textContent();
+  await press(page, "Enrol this key");
+  await page.getByText(/^(Enrolled for|Your opinion)/).waitFor();
+  return key;
+}
+
 /** Goes to a page of the console, and waits until it is drawn. */
 export async function visit(page, place) {
   const title = await page.locator("h1").elementHandle();

@@ -8,6 +8,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 
 const BINARY = resolve(process.env.ONUS_BINARY ?? join(import.meta.dirname, "../../target/release/onus"));
 
@@ -17,6 +18,13 @@ export const SQUARE = [
   [51, 9],
   [51, 8],
 ];
+
+/** The scripted model calls the tool that it is offered, with the prompt as the arguments. */
+function reply(prompt, name) {
+  if (!name) return { message: { role: "assistant", content: "Hello" }, finish_reason: "stop" };
+  const tool_calls = [{ id: "call_1", type: "function", function: { name, arguments: prompt } }];
+  return { message: { role: "assistant", content: null, tool_calls }, finish_reason: "tool_calls" };
+}
 
 export class Instance {
   folder = mkdtempSync(join(tmpdir(), "onus-console-"));
@@ -88,8 +96,8 @@ export class Instance {
   /** The cheapest route always fails, the next serves a million tokens in, and the envelope rejects the last. */
   async addRoutes(family = "small") {
     this.provider = createServer((request, response) => {
-      const choices = [{ index: 0, message: { role: "assistant", content: "Hello" }, finish_reason: "stop" }];
-      request.resume().on("end", () => {
+      json(request).then(({ messages, tools }) => {
+        const choices = [{ index: 0, ...reply(messages[0].content, tools?.[0].function.name) }];
         response.writeHead(request.url.startsWith("/down") ? 503 : 200, {
           "content-type": "application/json",
         });
@@ -109,6 +117,7 @@ export class Instance {
         [[routes]]
         provider = "${name}"
         family = ${JSON.stringify(family)}
+        supports = ["tools"]
         price_in = ${price}
         price_out = ${price}`);
     }
@@ -145,6 +154,36 @@ export class Instance {
   async chat() {
     const request = { model: "", messages: [{ role: "user", content: "Hello" }] };
     return (await this.call("POST", "/v1/chat/completions", request)).x_router.record.seq;
+  }
+
+  /** Has the model call a tool for an agent under the payments policy, and gives the record of the verdict on that. */
+  async callTool(name, text) {
+    this.tokens.agent ??= this.run(
+      "token",
+      "create",
+      "--name",
+      "agent",
+      "--role",
+      "caller",
+      "--actor",
+      "support-agent",
+      "--tools",
+      "payments",
+    ).trim();
+    const tools = [{ type: "function", function: { name, parameters: { type: "object" } } }];
+    await this.call(
+      "POST",
+      "/v1/chat/completions",
+      { model: "", messages: [{ role: "user", content: text }], tools },
+      "agent",
+    );
+    return (await this.call("GET", "/api/records?type=verdict&capability=decision.decide&limit=1"))
+      .records[0];
+  }
+
+  /** It is kept under its name, and not its role. */
+  addReviewerToken(name) {
+    this.tokens[name] = this.run("token", "create", "--name", name, "--role", "reviewer").trim();
   }
 
   async head() {

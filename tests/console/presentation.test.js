@@ -46,6 +46,16 @@ const it = site(
     });
     places.set(`decisions/${seq}`, true).set(`decisions/${await onus.chat()}`, true);
     places.set(`policies/profile/${encodeURIComponent(MARKUP)}`, true).set("decisions?kind=any", true);
+    const call = await onus.callTool(
+      MARKUP + LONG,
+      JSON.stringify({ [MARKUP + LONG]: [`${MARKUP}\u202e${LONG.repeat(9)}`] }),
+    );
+    const review = `rv_${call.hash.slice(0, 16)}`;
+    places.set(`decisions/${call.seq}`, true).set("reviews", true).set(`reviews/${review}`, true);
+    onus.run("reviewer", "add", LONG, "--key", "key");
+    const { hash } = await onus.callTool("pay", "{}");
+    onus.run("review", "reject", `rv_${hash.slice(0, 16)}`, "--key", "key", "--reason", MARKUP + LONG);
+    places.set(`reviews/rv_${hash.slice(0, 16)}`, true);
   },
 );
 

@@ -2,7 +2,7 @@
 
 type Child = Node | string | null | undefined | false | Child[];
 type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
-type Role = "admin" | "caller" | "auditor";
+type Role = "admin" | "caller" | "auditor" | "reviewer";
 type Disposition = "ALLOW" | "REVIEW" | "DENY";
 type Tone = "good" | "warn" | "bad" | "info" | "plain";
 type Point = [latitude: number, longitude: number];
@@ -97,6 +97,7 @@ interface Provenance {
   function: string;
   input: string;
   error?: string;
+  total?: string;
 }
 interface Claim {
   claim: string;
@@ -150,7 +151,8 @@ interface Judgement {
   substrate_identity_mismatch?: boolean;
 }
 interface Question {
-  text: string;
+  text?: string;
+  question?: string | null;
   action?: string;
   actor?: string | null;
   facts_input?: Record<string, Json> | null;
@@ -162,6 +164,14 @@ interface ClaimsVerdict {
   request: Question & { domain_name: string | null; deployment_name?: string; policy_version: number | null };
   result: Judgement;
   package: { id: string };
+}
+interface ToolVerdict {
+  capability: "decision.decide";
+  gate: Gate;
+  caller: string;
+  read: Record<string, string>;
+  request: ClaimsVerdict["request"] & { unreadable?: string; call?: number };
+  result: Judgement;
 }
 interface RouteVerdict {
   capability: "routing.route";
@@ -184,6 +194,7 @@ interface CallOutcome {
   cost_nanousd: number | null;
   cost_bounds_nanousd?: { at_least: number; at_most: number | null };
   withheld: boolean;
+  tool_verdicts?: number[];
   guards?: { guard: { domain: string; mode: string }; decision: Disposition | null; record: number | null }[];
   attempts: {
     route: string;
@@ -215,6 +226,56 @@ interface Routing {
   envelope: string;
   profiles: Record<string, string>;
   routes: { candidate: { provider_id: string } }[];
+}
+
+type Gate = "gateway" | "mcp";
+type ReviewState = "open" | "approved" | "rejected" | "expired";
+interface Reviewer {
+  name: string;
+  keys: string[];
+  callers?: string[];
+}
+interface Opinion {
+  outcome: "approved" | "rejected";
+  reason: string;
+  claims: { claim: number; supported: boolean }[];
+}
+interface GivenOpinion extends Opinion {
+  reviewer: string;
+  public_key: string;
+}
+interface Review {
+  id: string;
+  seq: number;
+  hash: string;
+  caller: string;
+  action: string | null;
+  actor: string | null;
+  domain: string | null;
+  gate: Gate | null;
+  claims: number;
+  state: ReviewState;
+  opened_at: string;
+  expires_at: string;
+  use_by: string | null;
+  approvals: number;
+  reviewers: string[] | null;
+  opinions: GivenOpinion[];
+  executed: number | null;
+  why: string;
+}
+interface ReviewInFull extends Review {
+  arguments: Json;
+  record: SignedRecord<ClaimsVerdict | ToolVerdict>;
+}
+/** The payload of any record that follows the verdict on an action. */
+interface ActionStep extends Partial<
+  GivenOpinion & Pick<Review, "state" | "approvals" | "expires_at" | "reviewers">
+> {
+  verdict: { seq: number };
+  review?: string;
+  status?: string;
+  result_sha256?: string | null;
 }
 
 interface Policy {

@@ -3,7 +3,7 @@
 import { Refusal } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { capitalised } from "./lib/format.js";
-import { mayRead } from "./lib/roles.js";
+import { mayRead, maySeeDecisions, maySeeReviews } from "./lib/roles.js";
 import { decisionsPage } from "./pages/decisions.js";
 import { deploymentsPage } from "./pages/deployments.js";
 import { domainPage } from "./pages/domain.js";
@@ -12,14 +12,17 @@ import { exportPage } from "./pages/export.js";
 import { overviewPage } from "./pages/overview.js";
 import { policiesPage } from "./pages/policies.js";
 import { recordPage } from "./pages/record.js";
+import { reviewPage } from "./pages/review.js";
+import { reviewsPage } from "./pages/reviews.js";
 import { button } from "./widgets/controls.js";
 import { failure, heading, link } from "./widgets/display.js";
 import { icon } from "./widgets/icons.js";
 
-/** @type {{ name: import("./widgets/icons.js").IconName, page: Page, detail?: Page, forAll?: true }[]} */
+/** @type {{ name: import("./widgets/icons.js").IconName, page: Page, detail?: Page, isFor?: typeof mayRead }[]} */
 const SECTIONS = [
   { name: "overview", page: overviewPage },
-  { name: "decisions", page: decisionsPage, detail: recordPage, forAll: true },
+  { name: "decisions", page: decisionsPage, detail: recordPage, isFor: maySeeDecisions },
+  { name: "reviews", page: reviewsPage, detail: reviewPage, isFor: maySeeReviews },
   { name: "policies", page: policiesPage, detail: policiesPage },
   { name: "domains", page: domainsPage, detail: domainPage },
   { name: "deployments", page: deploymentsPage },
@@ -32,7 +35,7 @@ const SECTIONS = [
  * @param {() => void} signOut
  */
 export function openShell(session, signOut) {
-  const offered = SECTIONS.filter((section) => section.forAll || mayRead(session));
+  const offered = SECTIONS.filter(({ isFor = mayRead }) => isFor(session));
   const links = offered.map(({ name }) => link(`#/${name}`, icon(name), capitalised(name)));
   const main = h("main");
   const focusTitle = () => main.querySelector("h1")?.focus({ preventScroll: true });
@@ -95,7 +98,7 @@ async function open(name, parts, visit) {
   const section = SECTIONS.find((each) => each.name === name);
   const page = parts.length ? section?.detail : section?.page;
   if (!page) throw new Refusal(404, "the console has no such page");
-  if (!section?.forAll && !mayRead(visit.session))
-    throw new Refusal(403, "this page is for admins and auditors");
+  if (!(section?.isFor ?? mayRead)(visit.session))
+    throw new Refusal(403, `this page is not for a ${visit.session.token.role}'s token`);
   return page({ ...visit, parts: parts.map(decodeURIComponent) });
 }

@@ -38,6 +38,16 @@ export function fill(element, ...children) {
 }
 
 /**
+ * The same, unless nothing would change. So a refresh leaves a selection alone.
+ * @param {Element} element
+ * @param {...Child} children
+ */
+export function refill(element, ...children) {
+  const next = fill(/** @type {Element} */ (element.cloneNode()), children);
+  if (!next.isEqualNode(element)) element.replaceChildren(...next.childNodes);
+}
+
+/**
  * Sets a share from 0 to 1 for the style sheet, since the content security policy refuses `style`.
  * @param {HTMLElement} element
  * @param {number} share

@@ -1,10 +1,24 @@
 // What to offer each role. The server decides what each may do.
 
-/** @param {Session} session */
-export const mayRead = ({ token }) => token.role !== "caller";
+/** @param {...Role} roles @returns {(session: Session) => boolean} */
+const anyOf =
+  (...roles) =>
+  ({ token }) =>
+    roles.includes(token.role);
 
-/** @param {Session} session */
-export const mayDecide = ({ token }) => token.role !== "auditor";
+export const mayRead = anyOf("admin", "auditor");
+export const maySeeDecisions = anyOf("admin", "auditor", "caller");
+export const maySeeReviews = anyOf("admin", "auditor", "reviewer");
+export const mayDecide = anyOf("admin", "caller");
+export const mayReview = anyOf("admin", "reviewer");
+export const mayChange = anyOf("admin");
 
-/** @param {Session} session */
-export const mayChange = ({ token }) => token.role === "admin";
+/** Whether two names are plainly one person's. @param {string} one @param {string} other */
+export function isSameName(one, other) {
+  const bare = (/** @type {string} */ name) =>
+    name
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[\s_-]/g, "");
+  return bare(one) === bare(other);
+}

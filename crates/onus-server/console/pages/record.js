@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, moment, words } from "../lib/format.js";
 import { prettyJson } from "../lib/notation.js";
 import { mayRead } from "../lib/roles.js";
+import { explainStep, explainTool, reviewOf } from "../views/action-record.js";
 import { callView } from "../views/call.js";
 import { explainClaims } from "../views/claims-record.js";
 import { explainRoute } from "../views/route-record.js";
@@ -25,12 +26,17 @@ import { kindOf, lastSearch } from "./decisions.js";
 export async function recordPage(visit) {
   const [seq] = visit.parts;
   if (!/^\d{1,15}$/.test(seq)) throw new Refusal(404, "a record is named by its number");
-  /** @type {SignedRecord<ClaimsVerdict | RouteVerdict | null>} */
+  /** @type {SignedRecord<ClaimsVerdict | ToolVerdict | RouteVerdict | null>} */
   const record = await get(path`records/${seq}`, visit.signal);
   const { payload } = record;
-  const [{ body, facts, actions }, caller] = await Promise.all([
+  const isHeld =
+    record.type === "verdict" &&
+    payload?.capability !== "routing.route" &&
+    payload?.result.decision === "REVIEW";
+  const [{ body, facts, actions }, caller, review] = await Promise.all([
     explain(record, visit),
     payload?.caller && nameOf(payload.caller, visit),
+    isHeld && reviewOf(record.hash, visit),
   ]);
   const read = Object.entries(payload?.read ?? {});
   return [
@@ -47,7 +53,7 @@ export async function recordPage(visit) {
       h(
         "div",
         "stack wide",
-        facts && card("Request", properties(facts)),
+        facts && card("Request", properties([["Review", review], ...facts])),
         card(
           "Proof",
           properties([
@@ -66,17 +72,18 @@ export async function recordPage(visit) {
 }
 
 /**
- * @param {SignedRecord<ClaimsVerdict | RouteVerdict | null>} record
+ * @param {SignedRecord<ClaimsVerdict | ToolVerdict | RouteVerdict | null>} record
  * @param {Visit} visit
  * @returns {Promise<Explanation>}
  */
 async function explain({ seq, type, payload }, visit) {
   if (!payload)
     return { body: notice("info", "This record's payload was purged. Its hash and signature remain.") };
-  if (type === "verdict")
-    return payload.capability === "routing.route"
-      ? explainRoute(seq, payload, visit)
-      : explainClaims(payload, visit);
+  if (type === "verdict") {
+    if (payload.capability === "routing.route") return explainRoute(seq, payload, visit);
+    return "gate" in payload ? explainTool(payload, visit) : explainClaims(payload, visit);
+  }
+  if ("verdict" in payload) return explainStep(type, /** @type {ActionStep} */ (payload), visit.session);
   if (type === "execution_result") {
     const outcome = /** @type {CallOutcome} */ (/** @type {unknown} */ (payload));
     return { body: callView(outcome), facts: [["Ranking", recordLink(outcome.call)]] };

@@ -8,7 +8,8 @@ import { badge, card, hint, notice, outcomeBadge, recordLink } from "../widgets/
 const TONES = { served: "good", failed: "bad", interrupted: "bad", stopped: "warn" };
 
 /** @param {CallOutcome} outcome */
-export function callView({ attempts, stop, cost_nanousd, cost_bounds_nanousd, guards = [], withheld }) {
+export function callView(outcome) {
+  const { attempts, stop, cost_nanousd, cost_bounds_nanousd, guards = [], tool_verdicts, withheld } = outcome;
   const cost = cost_nanousd === null ? bounded(cost_bounds_nanousd) : dollars(cost_nanousd);
   const ending = badge(stop === "served" ? "good" : "bad", capitalised(words(stop ?? "unfinished")));
   const checks = guards.map(({ guard, decision, record }) =>
@@ -24,6 +25,7 @@ export function callView({ attempts, stop, cost_nanousd, cost_bounds_nanousd, gu
     ["Attempts", h("div", "row", h("span", "muted", cost), ending)],
     attempts.length ? h("ol", "steps", attempts.map(attemptView)) : hint("No provider was called."),
     checks,
+    tool_verdicts && h("p", "row", "Tool calls", tool_verdicts.map(recordLink)),
     withheld && notice("warn", "A guard withheld the answer from the caller."),
   );
 }

@@ -1,21 +1,25 @@
 // A recorded claim check or action, which can be replayed and whose package can be saved.
 
-import { download, get, path, send } from "../lib/api.js";
+import { download, path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { prettyJson } from "../lib/notation.js";
-import { mayDecide, mayRead } from "../lib/roles.js";
+import { mayDecide } from "../lib/roles.js";
 import { action, outlet, snippet } from "../widgets/controls.js";
 import { card, code, hint } from "../widgets/display.js";
 import { icon } from "../widgets/icons.js";
 import { comparisonView } from "./comparison.js";
-import { judgementView } from "./judgement.js";
+import { judgementView, policyForMaps } from "./judgement.js";
 
 /** @param {ClaimsVerdict} verdict @param {Visit} visit @returns {Promise<Explanation>} */
-export async function explainClaims({ request, result, read, package: { id } }, { session, signal }) {
-  const isGeographic = result.computed_facts?.some((fact) => fact.provenance?.function.startsWith("geo."));
-  /** @type {SignedRecord<{ content: Policy }> | undefined} */
-  const loaded =
-    isGeographic && mayRead(session) ? await get(path`inputs/${read.policy}`, signal) : undefined;
+export async function explainClaims(verdict, visit) {
+  const [
+    {
+      request,
+      result,
+      package: { id },
+    },
+    { session },
+  ] = [verdict, visit];
   const [output, packagePath] = [outlet(), path`evidence-packages/${id}`];
   const replay = async () => {
     /** @type {{ evaluation: { replay: Comparison } }} */
@@ -40,7 +44,7 @@ export async function explainClaims({ request, result, read, package: { id } }, 
       mayDecide(session) && action([icon("replay"), "Replay"], output, replay),
       action([icon("export"), "Download package"], output, save),
     ],
-    body: [output, judgementView(result, request, loaded?.payload.content)],
+    body: [output, judgementView(result, request, await policyForMaps(verdict, visit))],
     facts: [
       ["Domain", request.domain_name],
       ["Deployment", request.deployment_name],

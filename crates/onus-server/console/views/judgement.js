@@ -1,7 +1,10 @@
 // Why a text's claims, or an action that rests on them, came out as they did.
 
+import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { valuesAt } from "../lib/facts.js";
 import { capitalised, plural, words } from "../lib/format.js";
+import { mayRead } from "../lib/roles.js";
 import {
   card,
   code,
@@ -12,6 +15,7 @@ import {
   toneOf,
   verdictLine,
 } from "../widgets/display.js";
+import { hasHidden, revealed } from "../widgets/revealed.js";
 import { comparisonView, expectationsView } from "./comparison.js";
 import { mapView } from "./map.js";
 
@@ -30,11 +34,13 @@ const DEMOTIONS = new Map([
 ]);
 
 /**
+ * The outcome comes first, and then its grounds.
  * @param {Judgement} result
  * @param {Question} question
  * @param {Policy} [policy] For the polygons of geographic facts.
+ * @param {Child[]} [marks] What stands under each claim.
  */
-export function judgementView(result, question, policy) {
+export function judgementView(result, question, policy, marks = []) {
   const { decision, authority, evaluation, computed_facts: computed = [] } = result;
   const claims = result.claims ?? result.evidence?.claims ?? [];
   const skipped = result.skipped ?? result.evidence?.skipped ?? [];
@@ -53,7 +59,7 @@ export function judgementView(result, question, policy) {
         h(
           "ol",
           "claims",
-          claims.map((claim) => claimView(claim, grounds(claim))),
+          claims.map((claim, index) => claimView(claim, grounds(claim), marks[index])),
         ),
       ),
     skipped.length > 0 && card("Parts that assert nothing", h("ul", {}, skipped.map(skippedView))),
@@ -71,10 +77,19 @@ export function judgementView(result, question, policy) {
     authority &&
       card(
         ["Authority", outcomeBadge(authority.decision)],
-        h("p", {}, `${capitalised(authority.detail)}.`),
+        h("p", {}, revealed(`${capitalised(authority.detail)}.`)),
         authority.rule && hint("Rule ", code(authority.rule), authority.reason && `: ${authority.reason}`),
       ),
   ];
+}
+
+/** The policy of a verdict that has a map to draw, if it may be read. @param {ClaimsVerdict | ToolVerdict} verdict @param {Visit} visit */
+export async function policyForMaps({ result, read }, { session, signal }) {
+  const isGeographic = result.computed_facts?.some((fact) => fact.provenance?.function.startsWith("geo."));
+  /** @type {SignedRecord<{ content: Policy }> | undefined} */
+  const loaded =
+    isGeographic && mayRead(session) ? await get(path`inputs/${read.policy}`, signal) : undefined;
+  return loaded?.payload.content;
 }
 
 /** @param {Judgement} result @param {Claim[]} claims */
@@ -87,15 +102,21 @@ function reasons({ decision, reasons }, claims) {
   }
   const decisive = reasons.filter((reason) => reason.decision === decision);
   const items = decisive.map(({ reason, claim }) =>
-    h("li", {}, claim && [h("q", {}, claim), " "], h("span", claim ? "muted" : "", capitalised(reason))),
+    h(
+      "li",
+      {},
+      claim && [h("q", {}, revealed(claim)), " "],
+      h("span", claim ? "muted" : "", revealed(capitalised(reason))),
+    ),
   );
   const rest = items.splice(REASONS_SHOWN);
-  if (!items.length) return "Every claim is allowed, and the conditions for the action are met.";
+  if (!items.length)
+    return `${claims.length ? "Every claim is allowed, and the" : "The"} conditions for the action are met.`;
   return [h("ul", {}, items), rest.length > 0 && disclosure(`${rest.length} more`, () => h("ul", {}, rest))];
 }
 
-/** @param {Claim} claim @param {Child} basis */
-function claimView({ claim, verdict, unaccounted, policy }, basis) {
+/** @param {Claim} claim @param {Child} basis @param {Child} [mark] */
+function claimView({ claim, verdict, unaccounted, policy }, basis, mark) {
   const rules = policy.matched_rules.map(({ id, type, action, reason }) =>
     h("li", {}, outcomeBadge(action), h("span", {}, "Rule ", code(id), ": ", reason ?? words(type))),
   );
@@ -117,13 +138,14 @@ function claimView({ claim, verdict, unaccounted, policy }, basis) {
     ),
     h("div", "stack tight", basis),
     h("ul", { class: "rules", "aria-label": "What the policy made of it" }, byVerdict, rules),
+    mark,
   );
 }
 
 /** @param {Skipped} part */
 function skippedView({ text, kind, matched_rules }) {
   const rules = matched_rules.map(({ id, action }) => [" ", outcomeBadge(action), " Rule ", code(id)]);
-  return h("li", {}, h("span", "muted", `${capitalised(kind)}: `), h("q", {}, text), rules);
+  return h("li", {}, h("span", "muted", `${capitalised(kind)}: `), h("q", {}, revealed(text)), rules);
 }
 
 /** @param {Claim} claim */
@@ -132,7 +154,7 @@ function grounds({ demotion_reason, sources, support }) {
     h(
       "figure",
       "source",
-      h("blockquote", {}, h("mark", {}, sentence)),
+      h("blockquote", {}, h("mark", {}, revealed(sentence))),
       h("figcaption", {}, `${file}, ${place ?? `line ${line}`}`),
     ),
   );
@@ -144,18 +166,24 @@ function grounds({ demotion_reason, sources, support }) {
 }
 
 /** @param {Provenance} provenance @param {Question} question @param {Policy} [policy] */
-function computation({ id, function: name, input, error }, { facts_input }, policy) {
+function computation({ id, function: name, input, error, total }, { facts_input }, policy) {
   const applied = h("p", "muted", code(name), " of ", code(input));
-  const value = facts_input?.[input];
-  if (error) return [applied, h("p", {}, error)];
-  if (!name.startsWith("geo."))
-    return [applied, h("p", {}, code(input), " is ", code(JSON.stringify(value)))];
+  if (error) return [applied, h("p", {}, revealed(error))];
+  const values = valuesAt(facts_input, input);
+  if (!name.startsWith("geo.") || !values.length) {
+    const given = values.length ? code(values.map((it) => JSON.stringify(it)).join(", ")) : "not given";
+    return [
+      applied,
+      h("p", {}, code(input), " is ", given),
+      total && h("p", {}, "With it, the total is ", code(total)),
+    ];
+  }
   // The function was applied, so its points and polygons are well formed.
   const names = policy?.computed_facts?.find((fact) => fact.id === id)?.data ?? [];
   const zones = names.map((zone) => ({ name: zone, corners: /** @type {Point[]} */ (policy?.data?.[zone]) }));
   return [
     applied,
-    mapView(/** @type {Point[]} */ (value), zones, name),
+    values.map((points) => mapView(/** @type {Point[]} */ (points), zones, name)),
     !policy && hint("The polygons are part of the policy, which only admins and auditors can read."),
   ];
 }
@@ -163,7 +191,7 @@ function computation({ id, function: name, input, error }, { facts_input }, poli
 /** @param {string} text @param {string[]} unaccounted */
 function underlined(text, unaccounted) {
   const wanted = new Set(unaccounted.flatMap((phrase) => phrase.toLowerCase().split(/\s+/)));
-  if (!wanted.size) return text;
+  if (!wanted.size || hasHidden(text)) return revealed(text);
   const segments = [...new Intl.Segmenter("en", { granularity: "word" }).segment(text)];
   return segments.map(({ segment }) => (wanted.has(segment.toLowerCase()) ? h("u", {}, segment) : segment));
 }

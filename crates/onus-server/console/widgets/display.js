@@ -3,6 +3,7 @@
 import { h, sized } from "../lib/dom.js";
 import { ago, capitalised, count, moment } from "../lib/format.js";
 import { icon } from "./icons.js";
+import { revealed } from "./revealed.js";
 
 /** @type {Map<string, Tone>} */
 const TONES = new Map([
@@ -27,7 +28,7 @@ export function outcomeBadge(outcome) {
   return h("span", "badge info", icon("arrow"), outcome);
 }
 
-/** @param {string} title @param {Child} summary @param {...Child} actions */
+/** @param {Child} title @param {Child} summary @param {...Child} actions */
 export function heading(title, summary, ...actions) {
   const text = h("div", {}, h("h1", { tabindex: -1 }, title), h("p", "muted", summary));
   return h("header", "heading", text, h("div", "row", actions));
@@ -72,7 +73,7 @@ export const empty = (title, advice, ...more) =>
 export const hint = (...children) => h("p", "hint", children);
 
 /** @param {string} text */
-export const code = (text) => h("code", {}, text);
+export const code = (text) => h("code", {}, revealed(text));
 
 /** @param {string} href @param {...Child} children */
 export const link = (href, ...children) => h("a", { href }, children);
