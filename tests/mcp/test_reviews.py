@@ -63,6 +63,17 @@ async def test_a_review_that_nobody_settles_expires_as_a_refusal(site):
     assert (site.ran(), len(site.payloads("approval_expired"))) == ([], 1)
 
 
+@pytest.mark.parametrize("transport", ["sse"])
+async def test_a_review_that_nobody_waits_for_expires_too(site):
+    site.set_policy(reviews={"expires_after": "1s"})
+    async with site.client() as client:
+        with anyio.CancelScope() as scope:
+            async with held(site, client):
+                scope.cancel()
+        await site.until(lambda: site.payloads("approval_expired"))
+    assert site.ran() == []
+
+
 @pytest.mark.parametrize("transport", ["stdio"])
 async def test_after_a_kill_between_approval_and_execution_the_tool_runs_once(site):
     async with site.client() as client, held(site, client):
