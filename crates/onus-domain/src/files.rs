@@ -64,7 +64,8 @@ impl DomainFiles {
                 None => files.add(name, SourceFile::read(path, MAX_DOMAIN_BYTES)?)?,
             }
         }
-        if files.has_sources() {
+        // A policy for tools needs no sources. But where something was passed over, it was probably meant to be one.
+        if files.has_sources() || files.has_policy() && files.passed_over.is_empty() {
             return Ok(files);
         }
         let cause = "this is not a domain: it has no document in corpus/ and no table in facts/";

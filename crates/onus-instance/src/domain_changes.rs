@@ -160,7 +160,7 @@ impl Instance {
             },
         )?;
 
-        if !files.has_sources() {
+        if !files.has_sources() && domain.policy_version.is_none() {
             return Err(Conflict::NoSources(domain.name).into());
         }
 
@@ -197,6 +197,10 @@ impl Instance {
                 Err(InstanceError::NotFound { .. }) => create_domain(commit, name, None),
                 found => found,
             }?;
+            let stored = FILE_LISTS.get(commit.view(), &key(domain.id))?.unwrap_or_default();
+            if !files.files.has_sources() && stored.keys().any(|path| path.contains('/')) {
+                return Err(Conflict::WouldLoseSources(domain.name).into());
+            }
             put_files(commit, &mut domain, &files, false)?;
             policy.map(|policy| put_policy(commit, &mut domain, &policy)).transpose()?;
             Ok(domain)

@@ -69,6 +69,8 @@ pub enum Conflict {
     SeveralTokens,
     #[error("the domain {0:?} has no sources to build")]
     NoSources(String),
+    #[error("the folder has no sources, and would remove those of the stored domain {0:?}")]
+    WouldLoseSources(String),
     #[error("the domain {0:?} has not been built")]
     Unbuilt(String),
     #[error("the domain {0:?} must be built again: {1}")]

@@ -133,3 +133,18 @@ fn facts_are_listed_by_any_name_of_an_entity() {
     assert!(listed.contains("handbook.md:7") && !listed.contains("tidewell"), "{listed}");
     sandbox.run("domain facts payments Nobody").fails_saying(&["Nobody"]);
 }
+
+#[test]
+fn a_policy_alone_is_a_domain_that_supports_no_claim_and_replaces_no_sources() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tools/policy.json", r#"{"format": "earl-domain-policy/1"}"#);
+    sandbox.run("domain put tools tools").exits(0);
+    sandbox.run("token create --name agent --role caller --tools tools").exits(0);
+    sandbox.run("evaluate 'Treasury funds HHS.' --domain tools").exits(3);
+    assert_eq!(sandbox.audited(), 1);
+
+    sandbox.run("domain put payments payments").exits(0);
+    sandbox.run("domain put payments tools").fails_saying(&["would remove"]);
+    sandbox.write("tools/Corpora/terms.md", "Treasury funds HHS.");
+    sandbox.run("domain build tools").fails_saying(&["not a domain"]);
+}
