@@ -2,15 +2,18 @@
 //!
 //! A review goes through the steps of [`Review`], as it did in the kernel. Any that it refuses here is a violation.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use onus_json::{Digest, Node, deserialize};
 use onus_records::{
-    AdminAction, Attribution, Executed, Gate, Link, Matter, Objection, ProposedAction, RecordType, Review,
-    ReviewState, Roster, SignedOpinion, Subject, ToolResult,
+    AdminAction, Attribution, Executed, Gate, GivenOpinion, Link, Matter, Objection, ProposedAction,
+    RecordType, Requested, Review, ReviewState, ReviewStep, Roster, Seq, Stake, Subject, ToolResult,
 };
-use onus_rules::{Disposition, Policy, ReviewTerms, Share, Totals};
+use onus_rules::{Disposition, Policy, ReviewTerms, Totals};
 use onus_verify::Keys;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,7 +30,9 @@ pub(crate) struct Proposed {
     decision: Disposition,
     /// Where it opens a review.
     terms: Option<ReviewTerms>,
-    shares: Vec<(Digest, Share)>,
+    stakes: Vec<Stake>,
+    /// The longest that a review can take, to the use of its approval.
+    delay: Duration,
     totals: Totals,
 }
 
@@ -53,8 +58,8 @@ pub(crate) struct Actions {
     accounts: Accounts,
     /// The newest verdict. Its review is opened, or it is released, before any other is recorded.
     newest: Option<(Dated, Proposed)>,
-    /// Those that are open or approved and unused, by their verdict, with the totals that count it.
-    reviews: BTreeMap<u64, (Review, Vec<Digest>)>,
+    /// Those that are open or approved and unused, by their verdict, with what each would add to its totals.
+    reviews: BTreeMap<u64, (Review, Vec<Stake>)>,
     /// Why each review that is over takes no further step.
     #[serde(skip)]
     ended: BTreeMap<u64, Objection>,
@@ -63,7 +68,7 @@ pub(crate) struct Actions {
     /// The verdicts that cannot be followed, because something of theirs was purged.
     #[serde(skip)]
     lost: BTreeSet<u64>,
-    /// The last of a review's records whose payload is gone, and whether an administrator's is.
+    /// The last opinion or release whose payload is gone, and whether an administrator's is.
     last_gap: u64,
     is_roster_incomplete: bool,
     #[serde(skip)]
@@ -78,13 +83,13 @@ impl Proposed {
         proposal: Option<&ProposedAction>,
         (subject, totals): (&Subject, &Totals),
     ) -> Self {
-        let shares = proposal.map(|it| policy.shares(&it.with(totals))).unwrap_or_default();
         let terms = proposal.map(|it| policy.terms_for(&it.action)).or(policy.terms_for_answers());
         Self {
             matter,
             decision,
             terms: terms.filter(|_| decision == Disposition::Review && policy.decides_calls()).cloned(),
-            shares: shares.into_iter().map(|share| (subject.account(&share), share)).collect(),
+            stakes: Stake::all(policy, proposal, subject),
+            delay: 2 * policy.longest_review(),
             totals: totals.clone(),
         }
     }
@@ -118,9 +123,9 @@ impl Actions {
             self.accounts.lose(record.at);
         }
         let Some(proposed) = proposed else { return Ok(()) };
-        let checked = self.accounts.check(&proposed.shares, &proposed.totals, record.at);
-        if proposed.decision != Disposition::Deny {
-            self.accounts.count(&proposed.shares, record.link.seq.0, record.at);
+        let checked = self.accounts.check(&proposed.stakes, &proposed.totals, record.at, proposed.delay);
+        if proposed.decision == Disposition::Allow {
+            self.accounts.count(&proposed.stakes, record.link.seq.0, record.at);
         }
         self.newest = Some((record, proposed));
         checked
@@ -153,11 +158,13 @@ impl Actions {
         is_reported: impl Fn(u64) -> bool,
     ) -> Result<(), Failure> {
         if payload.is_none() {
-            self.last_gap = record.link.seq.0;
-            self.accounts.lose(record.at);
+            self.bridge(kind, record);
         }
         let payload = parsed(payload)?;
         let Executed { verdict } = deserialize(&Node::root(&payload))?;
+        // No purge and no cut of a period has any bearing on a signature.
+        let opinion =
+            (kind == RecordType::ApprovalDecided).then(|| self.signed(verdict, &payload)).transpose()?;
         let gone = || {
             Obstacle::Purged.because(format!("an earlier record of the action at {} is gone", verdict.seq))
         };
@@ -173,23 +180,57 @@ impl Actions {
                 Ok(())
             };
         }
-        let checked = match kind {
-            RecordType::ApprovalRequested => self.open(verdict, &payload),
-            RecordType::ApprovalDecided => self.hear(verdict, &payload, record.at),
-            RecordType::ApprovalExpired => self.expire(verdict, &payload, record.at),
-            RecordType::Executed => self.execute(verdict, &payload, record),
+        let checked = match (kind, opinion) {
+            (_, Some(opinion)) => self.hear(verdict, opinion, &payload, record.at),
+            (RecordType::ApprovalRequested, _) => {
+                self.open(verdict).and_then(|it| same_payload(&payload, &it))
+            }
+            (RecordType::ApprovalExpired, _) => self.expire(verdict, &payload, record.at),
+            (RecordType::Executed, _) => self.execute(verdict, &payload, record),
             _ => self.conclude(verdict, &payload),
         };
+        // Nothing that is gone can have made a DENY, or a review that was seen to end, into an approval.
+        let Seq(seq) = verdict.seq;
+        let may_lack_a_step = match self.reviews.get(&seq) {
+            Some(_) => self.last_gap > seq,
+            None => Some(seq) <= self.lost_until && !self.ended.contains_key(&seq),
+        };
         match checked {
-            Err(Failure::Violated(Breach::Unenrolled, _)) if self.is_roster_incomplete => {}
-            Err(Failure::Violated(Breach::Unapproved, _) | Failure::Diverged { .. })
-                if self.last_gap > verdict.seq.0 => {}
-            Err(Failure::Violated(Breach::Unapproved, _)) if Some(verdict.seq.0) <= self.lost_until => {}
-            Err(Failure::Violated(Breach::Unapproved, _)) if is_reported(verdict.seq.0) => return Ok(()),
-            checked => return checked,
+            Err(Failure::Violated(Breach::Unapproved, _) | Failure::Diverged { .. }) if may_lack_a_step => {
+                self.lost.insert(seq);
+                self.accounts.lose(record.at);
+                Err(gone())
+            }
+            Err(Failure::Violated(Breach::Unapproved, _)) if is_reported(seq) => Ok(()),
+            checked => checked,
         }
-        self.lost.insert(verdict.seq.0);
-        Err(gone())
+    }
+
+    /// Stands in for a step whose payload is gone. One that directly follows its verdict had no choice.
+    fn bridge(&mut self, kind: RecordType, record: Dated) {
+        let newest = self.newest.as_ref().map(|(verdict, it)| (verdict.link, it.decision, it.matter.gate));
+        match (kind, newest) {
+            (RecordType::ApprovalRequested, Some((verdict, ..))) => _ = self.open(verdict),
+            (RecordType::Executed, Some((verdict, Disposition::Allow, gate @ Some(_)))) => {
+                self.newest = None;
+                self.release(verdict, gate);
+            }
+            (RecordType::ApprovalDecided | RecordType::Executed, _) => {
+                self.last_gap = record.link.seq.0;
+                self.accounts.lose(record.at);
+            }
+            _ => self.accounts.lose(record.at),
+        }
+    }
+
+    /// The opinion in `payload`, if the key that it names signed it, and the auditor accepts that key.
+    fn signed(&self, verdict: Link, payload: &Value) -> Result<GivenOpinion, Failure> {
+        let given: GivenOpinion = deserialize(&Node::root(payload))?;
+        let key = given.signed.public_key;
+        if self.pinned.as_ref().is_some_and(|keys| !keys.holds(&key.0)) {
+            return Err(Breach::Unpinned.because(format!("the key {key} is not one of the auditor's")));
+        }
+        if given.signed.is_of(verdict.hash) { Ok(given) } else { Err(Objection::BadSignature.into()) }
     }
 
     /// What the report says. What is left is only what the next audit needs.
@@ -202,34 +243,45 @@ impl Actions {
         (std::mem::take(&mut self.counts), self.reviewers.clone())
     }
 
-    fn open(&mut self, verdict: Link, payload: &Value) -> Result<(), Failure> {
+    fn open(&mut self, verdict: Link) -> Result<ReviewStep<Requested>, Failure> {
         let newest = self.newest.take_if(|(record, _)| record.link == verdict);
-        let Some((record, Proposed { matter, terms: Some(terms), shares, .. })) = newest else {
+        let Some((record, Proposed { matter, terms: Some(terms), stakes, .. })) = newest else {
             return Err(Breach::Unapproved
                 .because(format!("record {} is not a REVIEW that awaits its review", verdict.seq)));
         };
+        let held: Vec<_> = stakes.iter().map(|stake| stake.held(&terms)).collect();
+        self.accounts.count(&held, verdict.seq.0, record.at);
         let review = Review::open(verdict, record.at, matter, &terms);
         let requested = review.requested();
-        self.reviews
-            .insert(verdict.seq.0, (review, shares.into_iter().map(|(account, _)| account).collect()));
+        self.reviews.insert(verdict.seq.0, (review, stakes));
         self.counts.reviews += 1;
-        same_payload(payload, &requested)
+        Ok(requested)
     }
 
-    fn hear(&mut self, verdict: Link, payload: &Value, now: Timestamp) -> Result<(), Failure> {
-        let signed: SignedOpinion = deserialize(&Node::root(payload))?;
-        let key = signed.public_key;
-        if self.pinned.as_ref().is_some_and(|keys| !keys.holds(&key.0)) {
-            return Err(Breach::Unpinned.because(format!("the key {key} is not one of the auditor's")));
+    fn hear(
+        &mut self,
+        verdict: Link,
+        given: GivenOpinion,
+        payload: &Value,
+        now: Timestamp,
+    ) -> Result<(), Failure> {
+        let GivenOpinion { reviewer, signed } = given;
+        let public_key = signed.public_key;
+        // Where its enrolment may have been purged, all else is checked as if the key were whose the record says.
+        let supposed =
+            (self.is_roster_incomplete && self.roster.holder_of(public_key).is_none()).then(|| {
+                let mut roster = self.roster.clone();
+                roster.apply(&AdminAction::ReviewerAdd { reviewer, public_key, callers: Vec::new() });
+                roster
+            });
+        let roster = supposed.as_ref().unwrap_or(&self.roster);
+        let decided = review_of(&mut self.reviews, &self.ended, verdict)?.hear(signed, roster, now)?;
+        if let Some(used) = self.reviewers.iter_mut().rfind(|it| it.public_key == public_key) {
+            used.opinions += 1;
         }
-        let decided = review_of(&mut self.reviews, &self.ended, verdict)?.hear(signed, &self.roster, now)?;
-        self.reviewers
-            .iter_mut()
-            .rfind(|it| it.public_key == key)
-            .into_iter()
-            .for_each(|it| it.opinions += 1);
         self.settle(verdict, decided.state);
-        same_payload(payload, &decided)
+        same_payload(payload, &decided)?;
+        supposed.map_or(Ok(()), |_| Err(Obstacle::Purged.because("the record that enrolled its key is gone")))
     }
 
     fn expire(&mut self, verdict: Link, payload: &Value, now: Timestamp) -> Result<(), Failure> {
@@ -245,8 +297,8 @@ impl Actions {
             ReviewState::Rejected => self.counts.rejected += 1,
             ReviewState::Expired => self.counts.expired += 1,
         }
-        if let Some((_, accounts)) = self.reviews.remove(&verdict.seq.0) {
-            self.accounts.give_back(&accounts, verdict.seq.0);
+        if let Some((_, stakes)) = self.reviews.remove(&verdict.seq.0) {
+            self.accounts.give_back(&stakes, verdict.seq.0);
         }
         self.ended.insert(verdict.seq.0, Objection::NotApproved(state));
     }
@@ -266,14 +318,22 @@ impl Actions {
             let review = review_of(&mut self.reviews, &self.ended, verdict)?;
             review.check_usable(caller, record.at)?;
             self.ended.insert(verdict.seq.0, Objection::Used(record.link.seq));
-            self.reviews.remove(&verdict.seq.0).and_then(|(review, _)| review.matter.gate)
+            self.reviews.remove(&verdict.seq.0).and_then(|(review, stakes)| {
+                self.accounts.give_back(&stakes, verdict.seq.0);
+                self.accounts.count(&stakes, record.link.seq.0, record.at);
+                review.matter.gate
+            })
         };
+        self.release(verdict, gate);
+        same_payload(payload, &Executed { verdict })
+    }
+
+    fn release(&mut self, verdict: Link, gate: Option<Gate>) {
         // The gateway hands a call to its client, and never learns what came of it.
         if gate != Some(Gate::Gateway) {
             self.running.insert(verdict.seq.0, (verdict.hash, gate.is_some()));
         }
         self.counts.released += 1;
-        same_payload(payload, &Executed { verdict })
     }
 
     fn conclude(&mut self, verdict: Link, payload: &Value) -> Result<(), Failure> {
@@ -286,7 +346,7 @@ impl Actions {
 }
 
 fn review_of<'r>(
-    reviews: &'r mut BTreeMap<u64, (Review, Vec<Digest>)>,
+    reviews: &'r mut BTreeMap<u64, (Review, Vec<Stake>)>,
     ended: &BTreeMap<u64, Objection>,
     verdict: Link,
 ) -> Result<&'r mut Review, Failure> {

@@ -1,6 +1,7 @@
 //! The arguments of `onus audit` and of `onus-audit`.
 
 use std::{
+    env,
     fs::{self, File},
     path::PathBuf,
 };
@@ -13,8 +14,8 @@ use onus_tlog::Witnesses;
 use onus_verify::{Anchors, Keys};
 
 use crate::{
-    Allowance, AuditError, AuditHead, AuditOptions, AuditReport, Extent, Moment, audit, page::Page,
-    run::chain_digest,
+    Allowance, AuditError, AuditHead, AuditOptions, AuditReport, Extent, Moment, audit, engine::PROTOCOL,
+    page::Page, run::chain_digest,
 };
 
 /// Verify a bundle, then make every decision in it again and compare; exit 1 unless all of it holds
@@ -88,6 +89,7 @@ impl Audit {
                 .then(|| Witnesses::load(&self.witness, self.quorum))
                 .transpose()?,
             engines: self.engine,
+            is_engine: env::var_os(PROTOCOL.0).is_some_and(|version| version == PROTOCOL.1),
             after: self.after.as_deref().map(AuditHead::open).transpose()?,
             from: self.from.map(Into::into),
             to: self.to.map(Into::into),

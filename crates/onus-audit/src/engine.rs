@@ -20,6 +20,8 @@ use tempfile::TempDir;
 
 use crate::{AuditError, AuditOptions, Bundle, Failure, Obstacle, material::Material};
 
+/// The variable that tells an engine what it is asked. It is not a file, which an operator could put in a bundle.
+pub(crate) const PROTOCOL: (&str, &str) = ("ONUS_REPLAY", "1");
 /// An engine loads its reader at each start, so it is given this many verdicts at once.
 const VERDICTS_AT_ONCE: usize = 10_000;
 
@@ -204,7 +206,8 @@ fn ask<T>(
         .arg("--keys")
         .args(&options.key_files)
         .args(options.readers.iter().map(|it| format!("--reader={it}")));
-    let output = command.stdin(Stdio::null()).output().map_err(FileFault::of(engine))?;
+    let output =
+        command.env(PROTOCOL.0, PROTOCOL.1).stdin(Stdio::null()).output().map_err(FileFault::of(engine))?;
     let refusal = |cause: String| {
         let said = printable(String::from_utf8_lossy(&output.stderr).trim());
         FileFault::new(

@@ -7,7 +7,7 @@ use onus_json::Node;
 use onus_records::Link;
 use serde::{Deserialize, Serialize};
 
-use crate::{actions::Actions, actors::Bindings};
+use crate::{actions::Actions, actors::Bindings, custody::Retired};
 
 const FORMAT: &str = "onus-audit-head/1";
 const MAX_BYTES: usize = 1 << 30;
@@ -20,11 +20,12 @@ pub struct AuditHead {
     pub(crate) last: Link,
     pub(crate) tokens: Bindings,
     pub(crate) actions: Actions,
+    pub(crate) retired: Retired,
 }
 
 impl AuditHead {
     pub(crate) fn new(instance_id: String, last: Link, tokens: Bindings, actions: Actions) -> Self {
-        Self { format: FORMAT.to_owned(), instance_id, last, tokens, actions }
+        Self { format: FORMAT.to_owned(), instance_id, last, tokens, actions, retired: Retired::default() }
     }
 
     pub(crate) fn open(path: &Path) -> Result<Self, FileFault> {

@@ -10,6 +10,7 @@ mod archive;
 mod bundle;
 mod calls;
 mod command;
+mod custody;
 mod difference;
 mod engine;
 mod failure;

@@ -25,6 +25,8 @@ pub(crate) struct Material<'a> {
     pub(crate) packages: Held,
     /// As they are from a receipt, unless they were asked for.
     pub(crate) are_inputs_withheld: bool,
+    /// Then no token and no earlier decision is here.
+    pub(crate) is_for_later_release: bool,
     keys: &'a Keys,
     readers: Vec<Model>,
     pub(crate) inputs: Inputs,
@@ -43,6 +45,7 @@ impl<'a> Material<'a> {
             bundle,
             packages: Held::default(),
             are_inputs_withheld: false,
+            is_for_later_release: false,
             keys,
             readers,
             inputs: Inputs::default(),

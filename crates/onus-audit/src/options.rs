@@ -34,6 +34,8 @@ pub struct AuditOptions {
     pub witnesses: Option<Witnesses>,
     /// Earlier releases of `onus` that the auditor trusts, to replay the verdicts of their claims engines.
     pub engines: Vec<PathBuf>,
+    /// Whether a later release is running this one as its engine. It has itself checked all that rests on other records.
+    pub is_engine: bool,
     /// The earlier audit that the bundle must follow with no gap.
     pub after: Option<AuditHead>,
     /// The bundle must hold every record from this time,

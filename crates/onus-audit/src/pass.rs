@@ -197,6 +197,10 @@ impl<'a> Pass<'a> {
         // A wrong total comes first, since what else stands in the way may be excused.
         let outcome = match self.actions.verdict(record, proposed, payload.is_none()) {
             Err(wrong @ Failure::Diverged { .. }) => Err(wrong),
+            // An engine must not be left to settle a verdict whose total is in doubt.
+            Err(doubt) if matches!(outcome, Err(Failure::Blocked(Obstacle::OtherClaimsEngine, _))) => {
+                Err(doubt)
+            }
             totals => outcome.and(totals),
         };
         match (outcome, self.engines.as_mut().zip(line.zip(payload))) {

@@ -59,6 +59,8 @@ pub(crate) struct Proving<'a> {
     is_receipt: bool,
     /// The signed tree, unless the note is no good.
     pub(crate) head: Option<Head>,
+    /// The key that signed it.
+    pub(crate) signer: Option<[u8; 32]>,
     pub(crate) before: Option<Lone>,
     pub(crate) after: Option<Lone>,
     /// Those that the tree holds.
@@ -80,7 +82,8 @@ pub(crate) fn time_of(record: &Record<'_>) -> Timestamp {
 impl<'a> Proving<'a> {
     pub(crate) fn begin(proof: &'a Proof, options: &'a AuditOptions, is_receipt: bool) -> Self {
         let mut problems = Vec::new();
-        let head = signed_head(&proof.checkpoint, options).map_err(|cause| problems.push(cause)).ok();
+        let (head, signer) =
+            signed_head(&proof.checkpoint, options).map_err(|cause| problems.push(cause)).ok().unzip();
         let mut lone =
             |line: &String| Lone::verify(line, &options.keys).map_err(|cause| problems.push(cause)).ok();
         let (before, after) =
@@ -98,7 +101,19 @@ impl<'a> Proving<'a> {
         beside.sort_by_key(|(lone, _)| lone.record().seq);
         beside.dedup_by_key(|(lone, _)| lone.record().seq);
         let beside = beside.into_iter().map(|(lone, _)| lone).collect();
-        Self { proof, options, is_receipt, head, before, after, beside, tree: None, last: None, problems }
+        Self {
+            proof,
+            options,
+            is_receipt,
+            head,
+            signer,
+            before,
+            after,
+            beside,
+            tree: None,
+            last: None,
+            problems,
+        }
     }
 
     /// Takes the next record of the stretch.
@@ -159,12 +174,12 @@ impl<'a> Proving<'a> {
     }
 }
 
-fn signed_head(checkpoint: &str, options: &AuditOptions) -> Result<Head, String> {
+fn signed_head(checkpoint: &str, options: &AuditOptions) -> Result<(Head, [u8; 32]), String> {
     let note: Note =
         checkpoint.parse().map_err(|cause| format!("its checkpoint is no signed note: {cause}"))?;
     if note.origin != origin(&options.instance_id) {
         return Err(format!("its tree is that of {:?}, another instance", format!("{:.100}", note.origin)));
     }
-    let is_signed = options.keys.raw().any(|key| note.is_signed_by(key));
-    is_signed.then_some(note.head).ok_or_else(|| "none of the keys given signed its tree".to_owned())
+    let signer = options.keys.raw().find(|key| note.is_signed_by(key));
+    signer.map(|key| (note.head, *key)).ok_or_else(|| "none of the keys given signed its tree".to_owned())
 }

@@ -122,6 +122,9 @@ impl Replay {
         same_payload(payload, &judgement.verdict()?)?;
         same_package(package, &judgement, material)?;
         request.replay_of.iter().try_for_each(|original| same_original(original, material))?;
+        if material.is_for_later_release {
+            return shortfall.map_or(Ok(()), Err);
+        }
         let Question { proposal, actor_standing, subject, totals, .. } = &request;
         let decision = judgement.decision.as_ref().map_or(judgement.result.decision, |it| it.decision);
         let decided = (Matter::of_claims(caller, &request, judgement.result.claims.len()), decision);

@@ -231,6 +231,13 @@ impl fmt::Display for AuditReport {
                 let replay = if self.replayed > 0 && skipped == 0 { "replays" } else { "was not replayed" };
                 write!(f, "audit     : PASSED -- the record is in this instance's chain, and {replay}")
             }
+            (true, skipped) if self.scope.unwitnessed(self.last) > 0 => {
+                let unseen = self.scope.unwitnessed(self.last);
+                write!(
+                    f,
+                    "audit     : PASSED -- but its last {unseen} record(s) are not witnessed, and {skipped} were excused"
+                )
+            }
             (true, 0) if self.scope.kind == Extent::Period => {
                 write!(f, "audit     : PASSED -- the period is whole and every decision replays")
             }

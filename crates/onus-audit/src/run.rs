@@ -41,6 +41,7 @@ pub fn audit(
     let mut material = Material::new(&bundle, &options.keys, readers);
     material.are_inputs_withheld =
         kind == Extent::Receipt && proof.as_ref().is_some_and(|it| it.beside.is_empty());
+    material.is_for_later_release = options.is_engine;
     let mut pass = Pass::new(material, options, Engines::new(options, path)?)?;
 
     let (length, records) = bundle.stream(Bundle::CHAIN).map_err(bundle.fault_in(Bundle::CHAIN))?;
@@ -50,7 +51,10 @@ pub fn audit(
         range: None,
         excerpt_with: proving.as_ref().filter(|_| kind != Extent::Chain).map(|it| it.beside.clone()),
     };
-    let (mut problems, mut last) = (Vec::new(), None);
+    let request = options.is_engine.then(|| "this was a later release's request, and no audit".to_owned());
+    let (mut problems, mut last) = (Vec::from_iter(request), None);
+    let mut retired = options.after.as_ref().map(|after| after.retired.clone()).unwrap_or_default();
+    proving.iter().flat_map(|it| &it.beside).for_each(|lone| retired.note(&lone.record()));
     progress.begin("auditing", length);
     let input = BufReader::with_capacity(1 << 18, Counted(records, progress));
     let chain = verify_chain_with(input, &options.keys, &trust, |record| {
@@ -61,6 +65,7 @@ pub fn audit(
             pass.begin(&record, before.map(|it| time_of(&it.record())), beside);
         }
         proving.iter_mut().for_each(|proving| proving.push(&record));
+        retired.note(&record);
         pass.visit(&record);
     });
     let mut report = pass.finish(last)?;
@@ -70,10 +75,16 @@ pub fn audit(
     (report.scope.kind, report.scope.continues) = (kind, options.after.as_ref().map(|after| after.last));
     if let Some((proving, proof)) = proving.as_mut().zip(proof.as_ref()) {
         problems.extend(proving.finish());
+        let first = report.chain.first_seq.unwrap_or_default();
+        problems.extend(retired.lapses(&report.chain.keys_used, first, proving.signer.as_ref()));
+        problems.extend(unanchored(&report, proof, options).filter(|_| kind != Extent::Chain));
         note_proof(&mut report, proving, proof, options);
         if problems.is_empty() {
             report.chain.genesis_bound_to = Some(options.instance_id.clone());
         }
+    }
+    if let Some(head) = &mut report.head {
+        head.retired = retired;
     }
     for detail in problems {
         (report.chain.ok, report.chain.complete) = (false, false);
@@ -111,6 +122,20 @@ fn gap(first: &Record<'_>, options: &AuditOptions) -> Option<String> {
     }
 }
 
+/// An anchor vouches only for the records that are chained to it, so one outside a stretch shows nothing of it.
+fn unanchored(report: &AuditReport, proof: &Proof, options: &AuditOptions) -> Option<String> {
+    let latest = options.anchors.last_seq()?;
+    if report.chain.anchored_to.is_none() {
+        return Some(
+            "none of the anchors is among its records; ask for it up to an anchor, or use --witness"
+                .to_owned(),
+        );
+    }
+    let is_cut =
+        report.scope.kind == Extent::Period && proof.after.is_none() && Some(latest) > report.chain.last_seq;
+    is_cut.then(|| format!("it claims to reach the chain's end, and lacks the anchor at record {latest}"))
+}
+
 fn note_proof(report: &mut AuditReport, proving: &Proving<'_>, proof: &Proof, options: &AuditOptions) {
     let (scope, time) =
         (&mut report.scope, |lone: &Option<Lone>| lone.as_ref().map(|it| time_of(&it.record())));
@@ -118,7 +143,9 @@ fn note_proof(report: &mut AuditReport, proving: &Proving<'_>, proof: &Proof, op
     scope.tree_size = proving.head.map(|head| head.size);
     // The end of a live chain is always newer than its last cosignature.
     let is_closed = scope.kind == Extent::Receipt || proof.after.is_some();
-    let needed = if is_closed { report.chain.last_seq } else { report.chain.first_seq };
+    let own = if is_closed { report.chain.last_seq } else { report.chain.first_seq };
+    // The record that closes a period, and the purges after it, could else be those of a fork.
+    let needed = proving.after.iter().chain(&proving.beside).map(|lone| lone.record().seq).chain(own).max();
     scope.witnessed = options.witnesses.as_ref().map(|witnesses| {
         Witnessed::new(
             witnesses,

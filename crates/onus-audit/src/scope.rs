@@ -39,6 +39,12 @@ pub enum Extent {
 }
 
 impl Scope {
+    /// How many records up to `last` the auditor's witnesses have not seen.
+    pub(crate) fn unwitnessed(&self, last: Option<Link>) -> u64 {
+        let seen = self.witnessed.as_ref().and_then(|it| it.to_seq);
+        last.zip(seen).map_or(0, |(last, seen)| last.seq.0.saturating_sub(seen))
+    }
+
     /// Each line is under a label of at most ten letters.
     pub(crate) fn in_words(&self) -> Vec<(&'static str, String)> {
         let Scope { kind, after_time, before_time, continues, tree_size, witnessed, engines } = self;

@@ -3,11 +3,13 @@
 use std::{
     cmp::Ordering,
     collections::{HashMap, VecDeque},
+    time::Duration,
 };
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_rules::{Amount, Share, Totals};
+use onus_records::Stake;
+use onus_rules::{Amount, Totals};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -29,57 +31,64 @@ pub(crate) struct Accounts {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Window {
     sum: Amount,
-    /// In the chain's order: a verdict, when it stops counting, and its amount.
+    /// In the chain's order: a record, when it stops counting, and its amount.
     counted: VecDeque<(u64, Timestamp, Amount)>,
 }
 
 impl Accounts {
-    /// Holds the totals that a verdict dated `now` has `recorded` to those of the chain.
+    /// Holds the totals that a verdict dated `now` has `recorded` to those of the chain. A review can put off an
+    /// amount's window by as much as `delay`.
     pub(crate) fn check(
         &mut self,
-        shares: &[(Digest, Share)],
+        stakes: &[Stake],
         recorded: &Totals,
         now: Timestamp,
+        delay: Duration,
     ) -> Result<(), Failure> {
-        let mut totals = Totals::new();
-        for (account, share) in shares {
-            let window = self.windows.entry(*account).or_default();
-            while let Some((_, _, amount)) = window.counted.pop_front_if(|(_, until, _)| *until <= now) {
-                window.sum = window.sum.minus(amount);
-            }
-            totals.insert(share.fact.clone(), window.sum);
-        }
+        let total =
+            |it: &Stake| (it.fact.clone(), self.sum(it.account, now).plus(self.sum(it.held_account(), now)));
+        let totals: Totals = stakes.iter().map(total).collect();
         if totals == *recorded {
             return Ok(());
         }
-        let is_unknown = |(_, share): &(_, Share)| self.unknown_at.is_some_and(|at| now < until(at, share));
-        if totals.keys().eq(recorded.keys()) && shares.iter().any(is_unknown) {
+        let still_counts = |at: Option<Timestamp>, stake: &Stake| {
+            at.is_some_and(|at| now < stake.until(at.checked_add(delay).unwrap_or(Timestamp::MAX)))
+        };
+        let is_explained = |stake: &Stake| match recorded.get(&stake.fact).cmp(&totals.get(&stake.fact)) {
+            Ordering::Greater => still_counts(self.began_at, stake),
+            order => order.is_eq(),
+        };
+        let has_each = totals.keys().eq(recorded.keys());
+        if has_each && stakes.iter().any(|stake| still_counts(self.unknown_at, stake)) {
             return Err(Obstacle::Purged.because("a record in the window of its total is gone"));
         }
-        let is_explained =
-            |(_, share): &(_, Share)| match recorded.get(&share.fact).cmp(&totals.get(&share.fact)) {
-                Ordering::Greater => self.began_at.is_some_and(|at| now < until(at, share)),
-                order => order.is_eq(),
-            };
-        if totals.keys().eq(recorded.keys()) && shares.iter().all(is_explained) {
+        if has_each && stakes.iter().all(is_explained) {
             return Err(Obstacle::BeforePeriod.because("the window of its total starts before the period"));
         }
         compare(&path("request.totals"), &json!(recorded), &json!(totals), &[])
     }
 
-    /// Counts the verdict at `seq`.
-    pub(crate) fn count(&mut self, shares: &[(Digest, Share)], seq: u64, now: Timestamp) {
-        for (account, share) in shares {
-            let window = self.windows.entry(*account).or_default();
-            window.sum = window.sum.plus(share.amount);
-            window.counted.push_back((seq, until(now, share), share.amount));
+    /// Counts `stakes` from `now`, under the record at `seq`.
+    pub(crate) fn count(&mut self, stakes: &[Stake], seq: u64, now: Timestamp) {
+        for stake in stakes {
+            let window = self.windows.entry(stake.account).or_default();
+            window.sum = window.sum.plus(stake.amount);
+            window.counted.push_back((seq, stake.until(now), stake.amount));
         }
     }
 
-    /// Takes it out again.
-    pub(crate) fn give_back(&mut self, accounts: &[Digest], seq: u64) {
-        for account in accounts {
-            let Some(Window { sum, counted }) = self.windows.get_mut(account) else { continue };
+    fn sum(&mut self, account: Digest, now: Timestamp) -> Amount {
+        let Some(window) = self.windows.get_mut(&account) else { return Amount::default() };
+        while let Some((_, _, amount)) = window.counted.pop_front_if(|(_, until, _)| *until <= now) {
+            window.sum = window.sum.minus(amount);
+        }
+        window.sum
+    }
+
+    /// Takes out what was held for the review of the verdict at `seq`.
+    pub(crate) fn give_back(&mut self, stakes: &[Stake], seq: u64) {
+        for stake in stakes {
+            let Some(Window { sum, counted }) = self.windows.get_mut(&stake.held_account()) else { continue };
             let place = counted.binary_search_by_key(&seq, |(seq, ..)| *seq).ok();
             if let Some((_, _, amount)) = place.and_then(|place| counted.get_mut(place)) {
                 *sum = sum.minus(std::mem::take(amount));
@@ -96,8 +105,4 @@ impl Accounts {
     pub(crate) fn lose(&mut self, at: Timestamp) {
         self.unknown_at = self.unknown_at.max(Some(at));
     }
-}
-
-fn until(time: Timestamp, share: &Share) -> Timestamp {
-    time.checked_add(share.window).unwrap_or(Timestamp::MAX)
 }

@@ -64,15 +64,21 @@ impl<'c> Excerpt<'c> {
             needs.knowledge.extend(substrate.and_then(|it| it.content.kb_sha256));
             needs.records.extend((record.seq.0 < self.range.start).then(|| (record.seq, record)));
         }
+        let earlier = if is_period { 0..self.range.start } else { 0..0 };
+        scan(self.chain, &earlier, Some(RecordType::KeyRotated), |record| {
+            needs.records.insert(record.seq, record);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        let mut has_gap = false;
         // A period takes every token and reviewer along, since its audit's head passes them on to the next.
         scan(self.chain, &(0..self.range.start), Some(RecordType::AdminAction), |record| {
             let is_needed = match record.read() {
                 Ok(Some(AdminAction::TokenCreate { binding, .. })) => {
                     is_period || self.callers.contains(&binding.principal.0)
                 }
-                Ok(Some(AdminAction::ReviewerAdd { .. } | AdminAction::ReviewerRemove { .. }) | None) => {
-                    is_period
-                }
+                Ok(Some(AdminAction::ReviewerAdd { .. } | AdminAction::ReviewerRemove { .. })) => is_period,
+                // One is enough to show that a token's or a reviewer's record may be gone.
+                Ok(None) => !std::mem::replace(&mut has_gap, true),
                 _ => false,
             };
             needs.records.extend(is_needed.then(|| (record.seq, record)));

@@ -1,6 +1,6 @@
 //! Enrolling reviewers, and waiting for them.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use onus_kernel::roster;
 use onus_records::{AdminAction, Principal, Review, ReviewId, ReviewState, Reviewer, ReviewerKey, Roster};
@@ -32,7 +32,11 @@ impl Instance {
         enrolment: Enrolment,
     ) -> Result<Reviewer, InstanceError> {
         self.check_given(name, "a reviewer")?;
-        let (name, local) = (name.trim().to_owned(), self.ledger.principal(LOCAL_ISSUER, name.trim())?);
+        let name = name.trim().to_owned();
+        // A login is usually the name in lower case.
+        let logins = BTreeSet::from([name.clone(), name.to_lowercase()]);
+        let local =
+            logins.iter().map(|it| self.ledger.principal(LOCAL_ISSUER, it)).collect::<Result<Vec<_>, _>>()?;
         self.administer(by, move |commit| {
             let before = roster(commit.view())?;
             if let Some(holder) = before.holder_of(public_key) {
@@ -49,7 +53,7 @@ impl Instance {
             let theirs =
                 tokens.iter().filter(|(_, it)| is_same_name(&it.name, &name)).map(|(_, it)| it.principal);
             let is_new = |caller: &Principal| known.is_none_or(|it| !it.callers.contains(caller));
-            let callers = theirs.chain([local]).filter(is_new).collect();
+            let callers = theirs.chain(local).filter(is_new).collect();
             let action = AdminAction::ReviewerAdd { reviewer: name.clone(), public_key, callers };
             named(&commit.record_for_reviewer(&action)?, &name)
         })

@@ -10,7 +10,7 @@ use onus_rules::ReviewTerms;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::totals::Places;
+use crate::totals::{Places, Stakes};
 
 /// By id. Each is purged with its verdict.
 pub(crate) const CASES: Shelf<Case> = Shelf::new("reviews");
@@ -34,7 +34,8 @@ pub struct Case {
     pub is_concluded: bool,
     /// Stands for exactly one caller's call under one policy, until the approval is used or cannot be.
     fingerprint: Option<Digest>,
-    counted: Places,
+    stakes: Stakes,
+    held: Places,
 }
 
 /// What opens a review, if the decision is REVIEW.
@@ -52,11 +53,12 @@ impl Prospect {
         books: &mut Recording<'_, '_, '_>,
         verdict: Link,
         why: String,
-        counted: Places,
+        stakes: Stakes,
     ) -> Result<Review, LedgerError> {
         let Self { matter, terms, arguments, fingerprint } = self;
         let review = Review::open(verdict, books.record_time(), matter, &terms);
-        let case = Case { review, why, arguments, is_concluded: false, fingerprint, counted };
+        let held = stakes.held(&terms).count(books, verdict.seq)?;
+        let case = Case { review, why, arguments, is_concluded: false, fingerprint, stakes, held };
         case.append(
             books,
             RecordType::ApprovalRequested,
@@ -113,7 +115,7 @@ impl Case {
         QUEUES.remove(books, &self.key(OPEN, self.review.expires_at))?;
         let id = &self.review.id;
         match (self.review.use_by, self.fingerprint.take()) {
-            (None, _) => self.counted.give_back(books, self.review.verdict.seq)?,
+            (None, _) => self.held.give_back(books, self.review.verdict.seq)?,
             (Some(use_by), Some(fingerprint)) => {
                 UNUSED.put(books, &unused_key(fingerprint, id), id)?;
                 QUEUES.put(books, &self.key(APPROVED, use_by), &(id.clone(), Some(fingerprint)))?;
@@ -124,11 +126,13 @@ impl Case {
         self.keep(books)
     }
 
-    /// Uses an approval that has been found usable.
+    /// Uses an approval that has been found usable. Its amounts count from now.
     pub(crate) fn execute(&mut self, books: &mut Recording<'_, '_, '_>) -> Result<(), LedgerError> {
         let Review { verdict, matter: Matter { caller, .. }, use_by, .. } = self.review;
-        self.review.executed =
-            Some(self.append(books, RecordType::Executed, &Executed { verdict }, Some(caller))?);
+        let executed = self.append(books, RecordType::Executed, &Executed { verdict }, Some(caller))?;
+        self.review.executed = Some(executed);
+        self.held.give_back(books, verdict.seq)?;
+        self.stakes.count(books, executed)?;
         use_by.iter().try_for_each(|use_by| dequeue(books, &self.key(APPROVED, *use_by)))?;
         self.keep(books)
     }

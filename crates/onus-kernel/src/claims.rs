@@ -7,7 +7,8 @@ use onus_domain::{Action, Basis, Domain, Origin, Submission};
 use onus_json::{Fault, Members};
 use onus_ledger::{Entry, LedgerError, Recording, StoredPackage, random};
 use onus_records::{
-    Attribution, Contents, Judgement, Matter, Original, PackageId, Principal, Question, ReviewId, Substrate,
+    Attribution, Contents, Judgement, Matter, Original, PackageId, Principal, Question, ReviewId, Stake,
+    Substrate,
 };
 use onus_rules::{Decision, Disposition, Names, Policy};
 use serde::Serialize;
@@ -18,7 +19,7 @@ use crate::{
     case::Prospect,
     package::sign,
     recorded::{Draft, Sequel},
-    totals::Shares,
+    totals::Stakes,
 };
 
 /// What is asked of a domain or a deployment.
@@ -111,9 +112,8 @@ impl Kernel {
         names: Names,
     ) -> Result<Prepared<'_, Adjudicated>, LedgerError> {
         let policy = basis.shared_policy();
-        let shares = question.proposal.as_ref().map(|it| policy.shares(&it.with(&question.totals)));
-        let shares = Shares::new(&question.subject, shares.unwrap_or_default());
-        let again = (!shares.is_empty())
+        let stakes = Stakes(Stake::all(&policy, question.proposal.as_ref(), &question.subject));
+        let again = (!stakes.is_empty())
             .then(|| (question.clone(), substrate.clone(), findings.clone(), names.clone()));
         let judgement = Judgement::new(question, basis.policy(), substrate, findings, names);
         let (key, issued_at) = (self.recorder.drafting_key()?, self.recorder.now());
@@ -145,7 +145,7 @@ impl Kernel {
         let sequel: Sequel<Adjudicated> = Box::new(move |mut draft, books| {
             // The package holds the claims alone, so no total changes it.
             if let Some(((mut question, substrate, findings, names), entry)) = again {
-                question.totals = shares.totals(books)?;
+                question.totals = stakes.totals(books)?;
                 let judgement = Judgement::new(&question, &policy, &substrate, findings, names);
                 draft.entry = entry(&judgement)?;
                 draft
@@ -155,7 +155,7 @@ impl Kernel {
                     .zip(judgement.decision)
                     .for_each(|(it, now)| it.result = now);
             }
-            follow(draft.append(books)?, &shares, prospect, books)
+            follow(draft.append(books)?, stakes, prospect, books)
         });
         let decision = Adjudicated { package, decided, review: None };
         let draft = Draft { entry, decision, package: |it| Some(&mut it.package), sequel: Some(sequel) };
@@ -175,22 +175,20 @@ fn prospect(caller: Principal, policy: &Policy, question: &Question, claims: usi
     })
 }
 
-/// Counts a verdict that is not DENY, and opens the review of one that is REVIEW.
+/// Counts a verdict that is ALLOW, and opens the review of one that is REVIEW.
 fn follow(
     mut recorded: Recorded<Adjudicated>,
-    shares: &Shares,
+    stakes: Stakes,
     prospect: Option<Prospect>,
     books: &mut Recording<'_, '_, '_>,
 ) -> Result<Recorded<Adjudicated>, LedgerError> {
     let (verdict, answer) = (recorded.record().link(), &mut recorded.decision);
-    if answer.decision() == Disposition::Deny {
-        return Ok(recorded);
-    }
-    let counted = shares.count(books, verdict.seq)?;
-    if let Some(prospect) = prospect.filter(|_| answer.decision() == Disposition::Review) {
+    if answer.decision() == Disposition::Allow {
+        stakes.count(books, verdict.seq)?;
+    } else if let Some(prospect) = prospect.filter(|_| answer.decision() == Disposition::Review) {
         let of_answer = || "the answer has a claim that needs review, or has no claim".to_owned();
         let why = answer.decided.as_ref().map_or_else(of_answer, |it| it.result.explanation());
-        answer.review = Some(prospect.open(books, verdict, why, counted)?.id);
+        answer.review = Some(prospect.open(books, verdict, why, stakes)?.id);
         answer.decided.iter_mut().for_each(|decided| decided.review.clone_from(&answer.review));
     }
     Ok(recorded)

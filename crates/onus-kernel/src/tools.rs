@@ -7,11 +7,11 @@ use onus_json::Members;
 use onus_ledger::{Entry, LedgerError, Recording, Standing};
 use onus_records::{
     Attribution, Executed, Input, Link, Matter, Objection, Principal, RecordType, Review, ReviewId,
-    ReviewState, ToolOutcome, ToolResult, ToolVerdict,
+    ReviewState, Stake, ToolOutcome, ToolResult, ToolVerdict,
 };
 use onus_rules::{Disposition, Policy};
 
-use crate::{Case, Kernel, KernelError, case::Prospect, totals::Shares};
+use crate::{Case, Kernel, KernelError, case::Prospect, totals::Stakes};
 
 /// What became of a tool call. All that it says is durable.
 #[derive(Debug)]
@@ -53,7 +53,7 @@ struct Waiting {
     input: Arc<Input>,
     verdict: ToolVerdict,
     entry: Entry,
-    shares: Shares,
+    stakes: Stakes,
     prospect: Prospect,
 }
 
@@ -97,22 +97,22 @@ impl Kernel {
             fingerprint: in_full.fingerprint(caller, &verdict),
             arguments: in_full.shown,
         };
-        let shares = Shares::new(&request.subject, policy.shares(&request.proposal.with(&request.totals)));
-        Ok(Waiting { entry: entry(caller, &verdict, &input)?, policy, input, verdict, shares, prospect })
+        let stakes = Stakes(Stake::all(&policy, Some(&request.proposal), &request.subject));
+        Ok(Waiting { entry: entry(caller, &verdict, &input)?, policy, input, verdict, stakes, prospect })
     }
 }
 
 impl Waiting {
     fn pass(self, books: &mut Recording<'_, '_, '_>) -> Result<Gated, LedgerError> {
-        let Self { policy, input, mut verdict, entry: mut drafted, shares, prospect } = self;
+        let Self { policy, input, mut verdict, entry: mut drafted, stakes, prospect } = self;
         let caller = prospect.matter.caller;
         if let Some(mut case) =
             prospect.fingerprint.map(|it| Case::unused(books, it, caller)).transpose()?.flatten()
         {
             return case.execute(books).map(|()| Gated::Released(Release::of(&case.review)));
         }
-        if !shares.is_empty() {
-            verdict.request.totals = shares.totals(books)?;
+        if !stakes.is_empty() {
+            verdict.request.totals = stakes.totals(books)?;
             verdict = ToolVerdict::decide(&policy, verdict.gate, verdict.request);
             drafted = entry(caller, &verdict, &input)?;
         }
@@ -122,10 +122,10 @@ impl Waiting {
                 verdict.request.unreadable.map_or_else(|| result.explanation(), |it| it.into_inner());
             return Ok(Gated::Refused(Refusal { verdict: record, review: None, reason }));
         }
-        let counted = shares.count(books, record.seq)?;
         if result.decision == Disposition::Review {
-            return prospect.open(books, record, result.explanation(), counted).map(Gated::Held);
+            return prospect.open(books, record, result.explanation(), stakes).map(Gated::Held);
         }
+        stakes.count(books, record.seq)?;
         let executed = Executed { verdict: record }.and_all(Attribution::to(caller));
         books.append(&Entry::new(RecordType::Executed, &executed)?.standing(Standing::Enforcing))?;
         Ok(Gated::Released(Release { verdict: record, review: None, caller }))

@@ -3,13 +3,13 @@
 
 use onus_json::Digest;
 use onus_ledger::{Books, LedgerError, Shelf};
-use onus_records::{Seq, Subject};
-use onus_rules::{Amount, Share, Totals};
+use onus_records::{Seq, Stake};
+use onus_rules::{Amount, ReviewTerms, Totals};
 use serde::{Deserialize, Serialize};
 
-/// By the digest that [`Subject::account`] gives.
+/// By a [`Stake`]'s account.
 const ACCOUNTS: Shelf<Account> = Shelf::new("totals");
-/// By that digest and a page's number. A decision reads two pages, however many decisions its window holds.
+/// By that and a page's number. A decision reads a few pages, however many decisions its window holds.
 const PAGES: Shelf<Vec<Counted>> = Shelf::new("counted");
 const PAGE_LENGTH: usize = 64;
 
@@ -29,36 +29,40 @@ struct Counted {
 }
 
 /// What one decision would add to its totals.
-#[derive(Debug)]
-pub(crate) struct Shares(Vec<(Digest, Share)>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stakes(pub(crate) Vec<Stake>);
 
-/// Where a decision was counted, so that a review that fails can give it back.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Where a decision was counted, so that the end of its review can take it out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Places(Vec<(Digest, u64)>);
 
-impl Shares {
-    pub(crate) fn new(subject: &Subject, shares: Vec<Share>) -> Self {
-        Self(shares.into_iter().map(|share| (subject.account(&share), share)).collect())
-    }
-
+impl Stakes {
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// What each total holds now.
     pub(crate) fn totals(&self, books: &Books<'_, '_>) -> Result<Totals, LedgerError> {
-        self.0.iter().map(|(account, share)| Ok((share.fact.clone(), trim(books, *account)?))).collect()
+        let total = |it: &Stake| {
+            Ok((it.fact.clone(), trim(books, it.account)?.plus(trim(books, it.held_account())?)))
+        };
+        self.0.iter().map(total).collect()
     }
 
-    /// Counts them, as the shares of the verdict at `seq`.
+    /// What stands for them during a review.
+    pub(crate) fn held(&self, terms: &ReviewTerms) -> Self {
+        Self(self.0.iter().map(|stake| stake.held(terms)).collect())
+    }
+
+    /// Counts them from now, under the record at `seq`.
     pub(crate) fn count(&self, books: &Books<'_, '_>, seq: Seq) -> Result<Places, LedgerError> {
-        let add = |(digest, Share { window, amount, .. }): &(Digest, Share)| {
+        let add = |stake @ Stake { account: digest, amount, .. }: &Stake| {
             let mut account = ACCOUNTS.get(books.view(), &digest.to_string())?.unwrap_or_default();
             let mut page = PAGES.get(books.view(), &key(*digest, account.last_page))?.unwrap_or_default();
             if page.len() >= PAGE_LENGTH {
                 (page, account.last_page) = (Vec::new(), account.last_page + 1);
             }
-            let until = books.now().as_millisecond() + i64::try_from(window.as_millis()).unwrap_or_default();
+            let until = stake.until(books.record_time()).as_millisecond();
             page.push(Counted { seq, until, amount: *amount });
             account.sum = account.sum.plus(*amount);
             PAGES.put(books, &key(*digest, account.last_page), &page)?;

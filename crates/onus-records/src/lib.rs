@@ -29,6 +29,7 @@ mod reach;
 mod review;
 mod reviewer;
 mod reviewer_key;
+mod stake;
 mod tool;
 
 pub use adjudication::{Adjudication, Findings, Gist, Outcome, PolicySummary};
@@ -60,6 +61,7 @@ pub use reach::Reach;
 pub use review::{GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep};
 pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, Roster, SignedOpinion};
 pub use reviewer_key::ReviewerKey;
+pub use stake::Stake;
 pub use tool::{
     Executed, Gate, ToolInputs, ToolOutcome, ToolQuestion, ToolResult, ToolSemantics, ToolStatus, ToolVerdict,
 };

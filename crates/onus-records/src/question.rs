@@ -3,7 +3,7 @@
 use onus_claims::{Answer, KnowledgeBase, Source, SourceError, Vocabulary};
 use onus_json::Digest;
 use onus_masking::Masked;
-use onus_rules::{Proposal, Share, Totals};
+use onus_rules::{Proposal, Totals};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -110,13 +110,6 @@ impl ProposedAction {
             facts_input: self.facts_input.as_deref(),
             totals: Some(totals),
         }
-    }
-}
-
-impl Subject {
-    /// Names the total that `share` goes to. It outlasts any change to the policy but one of the fact's id or window.
-    pub fn account(&self, Share { fact, window, of, .. }: &Share) -> Digest {
-        Digest::of(serde_json::json!([self.domain_name, fact, window.as_secs(), of]).to_string())
     }
 }
 

@@ -78,7 +78,8 @@ impl Opinion {
 }
 
 impl SignedOpinion {
-    pub(crate) fn is_of(&self, verdict: Digest) -> bool {
+    /// Whether its key signed it, of the verdict with this hash.
+    pub fn is_of(&self, verdict: Digest) -> bool {
         let verified = || {
             let signature = Signature::from_slice(&hex::decode(&self.signature).ok()?).ok()?;
             let key = VerifyingKey::from_bytes(&self.public_key.0).ok()?;

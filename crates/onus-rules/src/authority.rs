@@ -76,6 +76,10 @@ impl Authority {
         self.by_action.get(action)?.review.as_ref()
     }
 
+    pub(crate) fn all_review_terms(&self) -> impl Iterator<Item = &ReviewTerms> {
+        self.by_action.values().filter_map(|rule| rule.review.as_ref())
+    }
+
     pub(crate) fn decide(
         &self,
         asked: &str,

@@ -1,5 +1,7 @@
 //! One decision from evidence and authority.
 
+use std::time::Duration;
+
 use onus_claims::Checked;
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +77,14 @@ impl Policy {
     /// What settles a REVIEW of `action`.
     pub fn terms_for(&self, action: &str) -> &ReviewTerms {
         self.authority.review_terms(action).unwrap_or(&self.reviews.terms)
+    }
+
+    /// The most time that any review is given.
+    pub fn longest_review(&self) -> Duration {
+        self.authority
+            .all_review_terms()
+            .map(|it| it.expires_after)
+            .fold(self.reviews.terms.expires_after, Ord::max)
     }
 
     /// What settles a REVIEW of an answer, if that opens a review.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use onus_json::{Fault, Node};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -14,7 +13,7 @@ use crate::{
 };
 
 /// What a decision adds to one total, unless it is denied.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Share {
     /// The computed fact's id.
     pub fact: String,

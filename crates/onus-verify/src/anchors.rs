@@ -30,6 +30,11 @@ impl Anchors {
         Ok(anchors)
     }
 
+    /// The seq of the latest.
+    pub fn last_seq(&self) -> Option<u64> {
+        self.0.iter().map(|(_, entry)| entry.seq).max()
+    }
+
     fn add(&mut self, path: &Path) -> Result<(), AnchorError> {
         let unreadable = |cause| AnchorError::Read { path: path.to_owned(), cause };
         let invalid = |cause| AnchorError::NotAnAnchor { path: path.to_owned(), cause };

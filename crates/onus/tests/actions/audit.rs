@@ -7,7 +7,7 @@ use onus_records::{Review, ReviewOutcome, ToolOutcome, ToolStatus};
 use serde_json::{Value, json};
 
 use super::rig::{Rig, call, key, refund, signed};
-use crate::support::forger::Forger;
+use crate::support::{INSTANCE, forger::Forger};
 
 const VERDICT: usize = 5;
 const REQUESTED: usize = 6;
@@ -198,4 +198,57 @@ fn hiding_an_approval_fails_and_purging_a_verdict_needs_the_auditors_leave() {
     assert_eq!(report["ok"], true, "{report:#}");
     // The verdict, its four steps, and the later refund whose total counted it.
     assert_eq!(report["not_replayed"].as_array().unwrap().len(), 6);
+}
+
+/// Adds a record that says the payload at `seq` was purged.
+fn purge(forger: &mut Forger<'_>, seq: usize) {
+    let kind = forger.records[seq]["type"].as_str().unwrap().to_owned();
+    forger.record_purge(seq);
+    forger.records.last_mut().unwrap()["payload"]["by_type"] = json!({kind: 1});
+}
+
+#[test]
+fn a_purged_enrolment_excuses_only_the_enrolment() {
+    // Purging changes no hash, so the signatures still hold.
+    const DANA: usize = 1;
+    let rig = Rig::new();
+    let review = rig.held(refund("c1", 200.0));
+    rig.hear("dana", &review, ReviewOutcome::Rejected).unwrap();
+    assert!(rig.releases(refund("c1", 100.0)));
+    let mut forger = Forger::new(&rig.sandbox);
+    purge(&mut forger, DANA);
+    let report = forger.audit(&[DANA], "--allow purged");
+    assert_eq!((&report["ok"], &report["replayed"]), (&json!(true), &json!(2)), "{report:#}");
+
+    forger.payload(DECIDED)["signature"] = json!("00".repeat(64));
+    assert_eq!(first_breach(&forger.audit(&[DANA], "--allow purged")), (DECIDED, "forged"));
+}
+
+#[test]
+fn the_purge_of_another_opinion_does_not_excuse_a_rejected_action() {
+    let rig = Rig::new();
+    let [rejected, other] = ["a", "b"].map(|name| rig.held(call(name, "{}")));
+    rig.hear("dana", &rejected, ReviewOutcome::Rejected).unwrap();
+    rig.approve("dana", &other);
+    assert!(matches!(rig.redeem(&other), Gated::Released(_)));
+    let mut forger = Forger::new(&rig.sandbox);
+    let (approval, executed) = (forger.records.len() - 2, forger.records.len() - 1);
+    purge(&mut forger, approval);
+    assert_eq!(forger.audit(&[approval], "--allow purged")["ok"], true);
+
+    forger.payload(executed)["verdict"] = json!(rejected.verdict);
+    assert_eq!(first_breach(&forger.audit(&[approval], "--allow purged")), (executed, "unapproved"));
+}
+
+#[test]
+fn an_opinion_is_held_to_the_pinned_keys_even_in_a_receipt() {
+    let (rig, _) = approved_refund();
+    rig.sandbox.write("emil.pem", key("emil").verifying_key().to_public_key_pem(LineEnding::LF).unwrap());
+    rig.sandbox.write("receipt.json", rig.sandbox.run(&format!("receipt {DECIDED}")).exits(0).stdout);
+    let audit = format!("audit receipt.json --keys .onus/public --instance-id {INSTANCE} --json");
+    rig.sandbox.run(&audit).exits(0);
+    assert_eq!(
+        first_breach(&rig.sandbox.run(&format!("{audit} --reviewers emil.pem")).json()),
+        (DECIDED, "unpinned")
+    );
 }

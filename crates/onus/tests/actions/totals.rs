@@ -1,7 +1,7 @@
 use onus_kernel::Gated;
 use onus_records::ReviewOutcome;
 
-use super::rig::{Rig, refund};
+use super::rig::{Rig, basis, policy, refund};
 
 #[test]
 fn a_total_fills_exactly_for_each_customer_and_empties_as_its_window_moves() {
@@ -67,4 +67,23 @@ fn a_clock_that_is_set_back_frees_nothing() {
     rig.pass_seconds(-1900);
     rig.refusal(refund("c1", 1.0));
     rig.sandbox.audited();
+}
+
+#[test]
+fn an_approval_that_is_saved_up_keeps_its_room_and_counts_from_its_use() {
+    let mut policy = policy();
+    policy["reviews"]["expires_after"] = "15min".into();
+    let mut rig = Rig::new();
+    rig.basis = basis(&policy);
+    let review = rig.held(refund("c1", 500.0));
+    rig.pass_seconds(800);
+    rig.approve("dana", &review);
+    rig.pass_seconds(800);
+    rig.refusal(refund("c1", 1.0));
+    assert!(rig.releases(refund("c1", 500.0)));
+    rig.pass_seconds(1199);
+    rig.refusal(refund("c1", 1.0));
+    rig.pass_seconds(1);
+    assert!(rig.releases(refund("c1", 100.0)));
+    assert_eq!(rig.sandbox.audited(), 4);
 }

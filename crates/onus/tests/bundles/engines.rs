@@ -2,10 +2,9 @@
 
 use std::{fs, path::Path};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::run_audit;
-use crate::support::{ONUS, Ran, Sandbox, copy_folder};
+use crate::support::{INSTANCE, ONUS, RELEASE, Ran, Sandbox, copy_folder};
 
 /// The bundle of the first release, whose claims engine this one does not have.
 fn audit_sample(prepare: impl FnOnce(&Sandbox), engine: &str) -> Ran {
@@ -41,8 +40,16 @@ fn a_program_in_the_bundle_is_never_run() {
 #[test]
 fn this_release_accounts_for_each_verdict_in_a_folder_that_is_no_chain() {
     let sandbox = Sandbox::new();
+    let mut policy: Value = serde_json::from_str(&sandbox.read("payments/policy.json")).unwrap();
+    policy["data"] = json!({"cap": 100});
+    policy["computed_facts"] = json!([{"id": "cap", "function": "total.at_most", "input": "amount", "data": ["cap"], "window": "1h"}]);
+    sandbox.write("payments/policy.json", policy.to_string());
     for _ in 0..3 {
-        sandbox.release("Treasury funds HHS.");
+        sandbox
+            .run(&format!(
+                r#"decide 'Treasury funds HHS.' --domain payments {RELEASE} --facts {{"amount":5}}"#
+            ))
+            .exits(0);
     }
     sandbox.export_bundle();
     let records = sandbox.records();
@@ -50,7 +57,9 @@ fn this_release_accounts_for_each_verdict_in_a_folder_that_is_no_chain() {
     ["bundle/bundle.json", "bundle/proof.json"]
         .iter()
         .for_each(|it| fs::remove_file(sandbox.path(it)).unwrap());
-    let answer = run_audit(&sandbox, "bundle").json();
+    let mut command =
+        sandbox.command(&format!("audit bundle --keys .onus/public --instance-id {INSTANCE} --json"));
+    let answer = Ran::from(command.env("ONUS_REPLAY", "1").output().unwrap()).exits(1).json();
     assert_eq!(
         [&answer["replayed"], &answer["diverged"], &answer["not_replayed"]],
         [&json!(2), &json!([]), &json!([])]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{edit_json, fails_with, passes};
 use crate::{
     actions::rig::{Rig, refund},
-    support::{Sandbox, copy_folder},
+    support::{RELEASE, Sandbox, copy_folder},
 };
 
 const TEXTS: [&str; 5] = [
@@ -142,4 +142,30 @@ fn a_purge_after_the_period_accounts_for_its_payloads() {
     fails_with(&sandbox, "period --allow purged", "payload_removed");
     fs::remove_file(sandbox.path("period/proof.json")).unwrap();
     fails_with(&sandbox, "period --allow purged", "proof.json");
+}
+
+#[test]
+fn a_retired_key_cannot_sign_the_next_period() {
+    let sandbox = Sandbox::new();
+    sandbox.release(TEXTS[0]);
+    copy_folder(&sandbox.path(".onus"), &sandbox.path("stolen"));
+    sandbox.run("key rotate").exits(0);
+    sandbox.run("export --bundle first").exits(0);
+    passes(&sandbox, "first --save-head head.json");
+    sandbox.run(&format!("decide '{}' --domain payments {RELEASE} --dir stolen", TEXTS[0])).exits(0);
+    sandbox.run(&format!("decide '{}' --domain payments {RELEASE} --dir stolen", TEXTS[0])).exits(0);
+    let next = sandbox.records().len();
+    sandbox.run(&format!("export --bundle second --from {next} --dir stolen")).exits(0);
+    fails_with(&sandbox, "second --after head.json", "had retired it");
+}
+
+#[test]
+fn anchors_that_show_nothing_of_a_period_fail_it() {
+    let (sandbox, verdicts) = decided();
+    let checkpoint = sandbox.records().into_iter().find(|record| record["type"] == "checkpoint").unwrap();
+    sandbox.write("anchor.jsonl", checkpoint.to_string());
+    sandbox.run(&format!("export --bundle with {}", middle(&verdicts))).exits(0);
+    assert_eq!(passes(&sandbox, "with --anchor anchor.jsonl")["chain"]["anchored_to"], checkpoint["seq"]);
+    sandbox.run(&format!("export --bundle without --from {}", verdicts[3]["seq"])).exits(0);
+    fails_with(&sandbox, "without --anchor anchor.jsonl", "none of the anchors");
 }
