@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     publishing::scene::witness,
-    support::{Sandbox, Server, eventually, listen},
+    support::{INSTANCE, Sandbox, Server, eventually, listen},
 };
 
 impl Sandbox {
@@ -193,4 +193,44 @@ fn witness_answers_with_the_specifications_status_codes_from_any_process() {
     fs::write(sandbox.path("w1/state.json"), "{").unwrap();
     assert_eq!(post(&body(2, &[])).status, 500);
     assert_eq!(post(&"x".repeat(AddCheckpoint::MAX_BYTES + 1)).status, 413);
+}
+
+#[test]
+fn audit_needs_a_quorum_and_names_the_witness_that_was_down() {
+    let sandbox = Sandbox::new();
+    let (first, second) = (sandbox.start_witness("w1"), sandbox.start_witness("w2"));
+    let keys = ["w1", "w2", "w3"].map(|name| sandbox.witness_key(name));
+    let settings = witness("w1", &first.url, &keys[0]) + &witness("w2", &second.url, &keys[1]);
+    sandbox.configure(&settings);
+    sandbox.decide_and_seal(0);
+    let down = listen(|_, _| ("503 Down".into(), Vec::new()));
+    sandbox.configure(&settings.replace(&second.url, &down));
+    sandbox.decide_and_seal(1);
+
+    sandbox.export_bundle();
+    let witnessed = |quorum| {
+        let report = sandbox.audit_bundle(&format!("--witness {} --quorum {quorum}", keys.join(" ")));
+        let witnessed = &report["scope"]["witnessed"];
+        let each: Value =
+            witnessed["witnesses"].as_array().unwrap().iter().map(|it| it["to_seq"].clone()).collect();
+        assert_eq!(each, json!([6, 4, null]));
+        json!([report["ok"], witnessed["to_seq"]])
+    };
+    assert_eq!([1, 2, 3].map(witnessed), [json!([true, 6]), json!([true, 4]), json!([false, null])]);
+}
+
+#[test]
+fn of_two_records_at_one_place_only_one_has_a_witnessed_receipt() {
+    let sandbox = Sandbox::new();
+    let _witness = sandbox.witnessed_by("w1");
+    sandbox.decide_and_seal(0);
+    sandbox.back_up();
+    let audit = format!("audit receipt --keys .onus/public --instance-id {INSTANCE}");
+    for status in [0, 1] {
+        sandbox.restore();
+        sandbox.decide_and_seal(status);
+        sandbox.write("receipt", sandbox.run("receipt 5").exits(0).stdout);
+        sandbox.run(&audit).exits(0);
+        sandbox.run(&format!("{audit} --witness {}", sandbox.witness_key("w1"))).exits(status);
+    }
 }
