@@ -53,10 +53,8 @@ pub enum Failure {
     EndlessListing,
     #[error("it keeps no anchors; its receipts are in the chain")]
     NoArchive,
-    #[error("the reply is not an RFC 3161 time-stamp of a SHA-256 digest")]
-    NoTimeStamp,
-    #[error("the authority refused, with status {0}")]
-    Refused(u8),
+    #[error(transparent)]
+    TimeStamp(#[from] onus_timestamp::Flaw),
     #[error("the time-stamp answers some other request")]
     OtherRequest,
     #[error("the reply holds no true cosignature by the key in the settings")]

@@ -28,4 +28,3 @@ pub use fetch::Fetched;
 pub use fork::branch_off;
 pub use settings::Anchors;
 pub use status::{PublisherStatus, Status};
-pub use time_stamp::TimeStamp;

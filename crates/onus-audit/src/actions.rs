@@ -49,7 +49,7 @@ pub(crate) struct Actions {
     #[serde(skip)]
     pinned: Option<Keys>,
     /// The first record that any of these audits has seen.
-    known_from: u64,
+    pub(crate) known_from: u64,
     /// The last verdict that an earlier audit could not follow.
     lost_until: Option<u64>,
     /// The time of the latest verdict.

@@ -10,6 +10,7 @@ use clap::Args;
 use jiff::Timestamp;
 use onus_files::{Bar, FileFault};
 use onus_json::Digest;
+use onus_timestamp::Roots;
 use onus_tlog::Witnesses;
 use onus_verify::{Anchors, Keys};
 
@@ -44,6 +45,9 @@ pub struct Audit {
     /// Reviewers' public keys that you got from the reviewers; an opinion signed by any other key fails
     #[arg(long, num_args = 1.., value_name = "PEM|DIR")]
     reviewers: Vec<PathBuf>,
+    /// Time-stamping authorities' root certificates; without them no time-stamp is checked or counts as evidence
+    #[arg(long, num_args = 1.., value_name = "PEM|DIR")]
+    tsa_roots: Vec<PathBuf>,
     /// Witnesses' verifier keys, or files of them; they must have cosigned this chain's tree
     #[arg(long, num_args = 1.., value_name = "KEY|FILE")]
     witness: Vec<String>,
@@ -66,8 +70,8 @@ pub struct Audit {
     #[arg(long, value_name = "FILE")]
     save_head: Option<PathBuf>,
     /// Also write the report as one page to file and print, whether the audit passes or not
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[arg(long, visible_alias = "html", value_name = "FILE")]
+    report: Option<PathBuf>,
 }
 
 impl Audit {
@@ -88,6 +92,7 @@ impl Audit {
             witnesses: (!self.witness.is_empty())
                 .then(|| Witnesses::load(&self.witness, self.quorum))
                 .transpose()?,
+            tsa_roots: (!self.tsa_roots.is_empty()).then(|| Roots::load(&self.tsa_roots)).transpose()?,
             engines: self.engine,
             is_engine: env::var_os(PROTOCOL.0).is_some_and(|version| version == PROTOCOL.1),
             after: self.after.as_deref().map(AuditHead::open).transpose()?,
@@ -95,7 +100,7 @@ impl Audit {
             to: self.to.map(Into::into),
         };
         // Made first, so that a long audit does not end in a bad path, and no earlier result outlives an error.
-        let page = self.html.map(|path| File::create(&path).map_err(FileFault::of(&path)).map(|_| path));
+        let page = self.report.map(|path| File::create(&path).map_err(FileFault::of(&path)).map(|_| path));
         let page = page.transpose()?;
         let report = audit(&self.bundle, &options, &Bar::default())?;
         if let Some(path) = page {

@@ -16,6 +16,7 @@ mod engine;
 mod failure;
 mod head;
 mod inputs;
+mod listed;
 mod material;
 mod moment;
 mod options;
@@ -28,6 +29,8 @@ mod replay;
 mod report;
 mod run;
 mod scope;
+mod stamps;
+mod tally;
 mod totals;
 mod witnessing;
 
@@ -38,6 +41,7 @@ pub use engine::EngineUse;
 pub use failure::{Allowance, Breach, Failure, Obstacle};
 pub use head::AuditHead;
 pub use inputs::{Inputs, STATES_KEPT};
+pub use listed::Listed;
 pub use moment::Moment;
 pub use options::{AuditError, AuditOptions};
 pub use proof::{Proof, Proved};
@@ -45,4 +49,9 @@ pub use receipt::Receipt;
 pub use report::{AuditReport, Divergence, InputUse, NotReplayed, Violation};
 pub use run::audit;
 pub use scope::{Extent, Scope};
+pub use stamps::{AuthorityUse, BadStamp, Postdated, Stamped, TimeStamps, time_stamp_in};
+pub use tally::{
+    Approval, DecisionKind, Decisions, InForce, Outcome, Outcomes, Policies, Purge, RecordTime, Request,
+    SignedBy, Tally,
+};
 pub use witnessing::{Witness, Witnessed};

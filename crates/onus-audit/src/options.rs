@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use onus_files::FileFault;
 use onus_json::Digest;
 use onus_reader::ModelError;
+use onus_timestamp::{Roots, RootsError};
 use onus_tlog::{TlogError, Witnesses};
 use onus_verify::{Anchors, Keys};
 
@@ -30,6 +31,8 @@ pub struct AuditOptions {
     pub readers: Vec<String>,
     /// If there are any, the only keys that a reviewer may have signed with.
     pub reviewers: Option<Keys>,
+    /// If there are any, the roots that every time-stamp must verify under.
+    pub tsa_roots: Option<Roots>,
     /// The witnesses that must have seen the chain.
     pub witnesses: Option<Witnesses>,
     /// Earlier releases of `onus` that the auditor trusts, to replay the verdicts of their claims engines.
@@ -58,6 +61,8 @@ pub enum AuditError {
     Anchors(#[from] onus_verify::AnchorError),
     #[error(transparent)]
     Witnesses(#[from] TlogError),
+    #[error(transparent)]
+    Roots(#[from] RootsError),
     #[error("cannot write what an engine is handed: {0}")]
     Scratch(io::Error),
 }

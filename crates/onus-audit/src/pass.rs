@@ -17,6 +17,7 @@ use crate::{
     packages::Lines,
     proof::{hash_of, time_of},
     replay::Replay,
+    tally::{RecordTime, Tallying},
 };
 
 /// Decisions are replayed on every core, this many at a time or this much of their text.
@@ -39,6 +40,7 @@ pub(crate) struct Pass<'a> {
     /// The verdicts that the report already lists.
     failed: BTreeSet<u64>,
     inputs: BTreeMap<(InputKind, Digest), InputUse>,
+    tally: Tallying,
     report: AuditReport,
     /// What ended the replay. The verifier reads on.
     error: Option<AuditError>,
@@ -74,6 +76,7 @@ impl<'a> Pass<'a> {
             actions: actions.pinning(options.reviewers.clone()),
             failed: BTreeSet::new(),
             inputs: BTreeMap::new(),
+            tally: Tallying::default(),
             report: AuditReport::default(),
             error: None,
         })
@@ -135,15 +138,22 @@ impl<'a> Pass<'a> {
     }
 
     /// All but the verifier's part of the report, on records that ended with `last`.
-    pub(crate) fn finish(mut self, last: Option<Link>) -> Result<AuditReport, AuditError> {
+    pub(crate) fn finish(mut self, last: Option<Link>, beside: &[Lone]) -> Result<AuditReport, AuditError> {
         self.error.take().map_or(Ok(()), Err)?;
         self.replay_waiting()?;
         self.run_engines()?;
+        // The purges of these records may come after them.
+        let is_later =
+            |it: &Record<'_>| it.kind == "admin_action" && Some(it.seq) > last.map(|last| last.seq.0);
+        for later in beside.iter().map(Lone::record).filter(is_later) {
+            self.tally.administer(RecordTime { seq: later.seq, time: time_of(&later) }, later.payload);
+        }
         let (mut report, instance_id) = (self.report, self.options.instance_id.clone());
         report.scope.engines = self.engines.map(|engines| engines.uses).unwrap_or_default();
         report.calls_without_outcome = self.calls.unanswered();
         (report.actions, report.reviewers) = self.actions.conclusion();
         report.inputs = self.inputs.into_values().collect();
+        report.tally = self.tally.conclusion(self.actions.known_from);
         report.last = last;
         report.head =
             last.map(|last| AuditHead::new(instance_id, last, self.material.bindings, self.actions));
@@ -186,9 +196,10 @@ impl<'a> Pass<'a> {
         outcome: Result<(), Failure>,
         replay: Replay,
     ) -> Result<(), AuditError> {
-        let (Waiting { record, payload, line, .. }, Replay { read, opened, proposed }) = (waiting, replay);
+        let (Waiting { record, payload, line, .. }, Replay { read, opened, proposed, decided }) =
+            (waiting, replay);
         let seq = record.link.seq.0;
-        for (kind, digest) in read {
+        for &(kind, digest) in &read {
             let first_use = || InputUse::new(kind, digest, self.material.inputs.name(kind, digest), seq);
             let used = self.inputs.entry((kind, digest)).or_insert_with(first_use);
             (used.last_seq, used.decisions) = (seq, used.decisions + 1);
@@ -203,6 +214,7 @@ impl<'a> Pass<'a> {
             }
             totals => outcome.and(totals),
         };
+        self.tally.verdict(RecordTime { seq, time: record.at }, decided, &read, outcome.is_ok());
         match (outcome, self.engines.as_mut().zip(line.zip(payload))) {
             (
                 Err(obstacle @ Failure::Blocked(Obstacle::OtherClaimsEngine, _)),
@@ -217,13 +229,15 @@ impl<'a> Pass<'a> {
 
     fn take_step(&mut self, Waiting { kind, record, payload, .. }: &Waiting) {
         let (seq, payload) = (record.link.seq.0, payload.as_deref());
+        let at = RecordTime { seq, time: record.at };
         if *kind == RecordType::AdminAction {
             self.actions.administer(seq, payload);
-        } else if let Err(failure) =
-            self.actions.step(*kind, *record, payload, |it| self.failed.contains(&it))
-        {
-            self.report.add(seq, failure);
+            // An earlier purge is of another period.
+            return self.tally.administer(at, payload.filter(|_| seq >= self.first_seq));
         }
+        let checked = self.actions.step(*kind, *record, payload, |it| self.failed.contains(&it));
+        self.tally.step(*kind, at, payload, checked.is_ok());
+        checked.unwrap_or_else(|failure| self.report.add(seq, failure));
     }
 
     fn run_engines(&mut self) -> Result<(), AuditError> {

@@ -21,6 +21,7 @@ use crate::{
     difference::{compare, path, same_payload},
     failure::{parsed, unknown_semantics},
     material::Material,
+    tally::Decided,
 };
 
 /// What came of one verdict.
@@ -32,6 +33,8 @@ pub(crate) struct Replay {
     pub(crate) opened: Option<Opened>,
     /// What a review or a release may follow.
     pub(crate) proposed: Option<Proposed>,
+    /// What it says was decided.
+    pub(crate) decided: Option<Decided>,
 }
 
 impl Replay {
@@ -42,12 +45,14 @@ impl Replay {
         material: &Material<'_>,
     ) -> Result<(), Failure> {
         let payload = parsed(payload)?;
+        let heading = deserialize(&Node::root(&payload))?;
+        self.decided = Some(Decided::of(&heading, &payload));
         if material.are_inputs_withheld {
             let Attribution { package, .. } = deserialize(&Node::root(&payload))?;
             package.map(|package| named_package(package, material)).transpose()?;
             return Err(Obstacle::InputsWithheld.because("the receipt was made without --inputs"));
         }
-        match deserialize(&Node::root(&payload))? {
+        match heading {
             Heading { capability: Capability::Route, .. } => self.route(seq, &payload, &material.inputs),
             Heading { gate: Some(_), .. } => self.tool(seq, &payload, material),
             heading => self.claims(seq, &payload, heading, material),

@@ -7,7 +7,10 @@ use onus_records::{InputKind, Link};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{ActionCounts, Allowance, AuditHead, Breach, Extent, Failure, Obstacle, ReviewerUse, Scope};
+use crate::{
+    ActionCounts, Allowance, AuditHead, Breach, Extent, Failure, Obstacle, ReviewerUse, Scope, Tally,
+    TimeStamps,
+};
 
 /// How many findings of each kind the human report lists.
 const LISTED: usize = 20;
@@ -52,6 +55,11 @@ pub struct AuditReport {
     pub calls_without_outcome: Vec<u64>,
     /// The shared inputs that decisions read, in order of first use.
     pub inputs: Vec<InputUse>,
+    /// What the time-stamps show.
+    pub time_stamps: TimeStamps,
+    /// What the records say happened.
+    #[serde(flatten)]
+    pub tally: Tally,
     /// What no audit can show.
     pub not_proved: [&'static str; 5],
 }
@@ -178,6 +186,7 @@ impl AuditReport {
                     .filter(|it| !it.ok)
                     .map(|_| "too few witnesses have seen it".to_owned()),
             )
+            .chain(self.time_stamps.failure())
             .chain(counted)
             .collect()
     }
@@ -187,6 +196,7 @@ impl fmt::Display for AuditReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.chain)?;
         self.scope().iter().try_for_each(|(label, words)| writeln!(f, "{label:10}: {words}"))?;
+        self.time_stamps.fmt(f)?;
         writeln!(f, "replayed  : {} decision(s)", self.replayed)?;
         list(f, "diverged", &self.diverged, |Divergence { seq, field, recorded, replayed }| {
             format!(

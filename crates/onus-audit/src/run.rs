@@ -17,6 +17,7 @@ use crate::{
     material::Material,
     pass::Pass,
     proof::{Proving, hash_of, time_of},
+    stamps::StampCheck,
 };
 
 /// Audits the bundle or the receipt at `path`.
@@ -55,6 +56,7 @@ pub fn audit(
     let (mut problems, mut last) = (Vec::from_iter(request), None);
     let mut retired = options.after.as_ref().map(|after| after.retired.clone()).unwrap_or_default();
     proving.iter().flat_map(|it| &it.beside).for_each(|lone| retired.note(&lone.record()));
+    let mut stamps = StampCheck::new(options.tsa_roots.as_ref());
     progress.begin("auditing", length);
     let input = BufReader::with_capacity(1 << 18, Counted(records, progress));
     let chain = verify_chain_with(input, &options.keys, &trust, |record| {
@@ -66,9 +68,10 @@ pub fn audit(
         }
         proving.iter_mut().for_each(|proving| proving.push(&record));
         retired.note(&record);
+        stamps.visit(&record);
         pass.visit(&record);
     });
-    let mut report = pass.finish(last)?;
+    let mut report = pass.finish(last, proving.as_ref().map_or(&[], |it| &it.beside))?;
     progress.end();
 
     report.chain = chain.map_err(bundle.fault_in(Bundle::CHAIN))?;
@@ -90,6 +93,7 @@ pub fn audit(
         (report.chain.ok, report.chain.complete) = (false, false);
         report.chain.problems.push(Problem { seq: None, code: Code::ProofMismatch, detail });
     }
+    report.time_stamps = stamps.conclusion(report.chain.ok);
     Ok(report.concluded(&options.allow, &options.expect))
 }
 

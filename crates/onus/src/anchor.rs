@@ -149,6 +149,7 @@ fn shown(status: &Status) -> String {
         let state = match (&publisher.error, publisher.lag_seconds) {
             (Some(_), _) => "failing".to_owned(),
             (None, Some(seconds)) => format!("{seconds} s behind"),
+            (None, None) if publisher.kind == "rfc3161" => "up to date, not verified".to_owned(),
             (None, None) => "up to date".to_owned(),
         };
         let published = publisher.published.map_or("none".to_owned(), |seq| seq.to_string());

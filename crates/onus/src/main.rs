@@ -102,7 +102,7 @@ enum Command {
     // Left to clap, the usage puts the bundle last, where an option with many values would take it.
     #[command(override_usage = "onus audit <BUNDLE> --keys <PEM|DIR>... --instance-id <ID> [OPTIONS]")]
     #[command(
-        after_help = "Example:\n  onus audit bundle --keys public --instance-id acme-production --html audit.html"
+        after_help = "Example:\n  onus audit bundle --keys public --instance-id acme-production --report audit.html"
     )]
     Audit(onus_audit::Audit),
     /// Manage the ledger's store

@@ -7,12 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
-use onus_anchors::TimeStamp;
+use onus_audit::time_stamp_in;
 use onus_files::{FileFault, create_folder};
 use onus_json::Digest;
-use onus_records::Seq;
+use onus_records::{Receipt, Seq};
+use onus_timestamp::{Flaw, Roots, Token};
 use onus_verify::{Keys, Options, Record, verify_chain_with};
 use serde::Serialize;
 use serde_json::json;
@@ -21,7 +22,7 @@ use crate::{output::Reply, table::table};
 
 /// Verify an export, match its time-stamps to its checkpoints, and write them out for `openssl ts -verify`
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  onus anchor stamps chain.jsonl stamps --keys public")]
+#[command(after_help = "Example:\n  onus anchor stamps chain.jsonl stamps --keys public --tsa-roots tsa.pem")]
 pub(crate) struct Stamps {
     /// The chain, as JSON lines
     export: PathBuf,
@@ -30,46 +31,60 @@ pub(crate) struct Stamps {
     /// Public keys, as PEM files or folders of them, that you did not get from the export
     #[arg(long, required = true, num_args = 1.., value_name = "PEM|DIR")]
     keys: Vec<PathBuf>,
+    /// Verify each against these root certificates, as PEM files or folders of them, and show its time
+    #[arg(long, num_args = 1.., value_name = "PEM|DIR")]
+    tsa_roots: Vec<PathBuf>,
 }
 
 #[derive(Serialize)]
 struct Stamp {
     seq: Seq,
     hash: Digest,
-    time: String,
+    /// Only of one that was verified.
+    time: Option<String>,
+    /// The name in its certificate if it was verified, and else where the operator says that it came from.
     authority: String,
     file: String,
 }
 
 /// What has been read of the export so far.
 #[derive(Default)]
-struct Found {
-    checkpoints: BTreeMap<Seq, String>,
+struct Found<'a> {
+    roots: Option<&'a Roots>,
+    checkpoints: BTreeMap<Seq, Digest>,
     stamps: Vec<Stamp>,
 }
 
 impl Stamps {
     pub(crate) fn run(self) -> Result<Reply> {
         let keys = Keys::load(&self.keys)?;
-        let stamps = create_folder(&self.out, |draft| self.write(&keys, draft))?;
-        let rows = stamps.iter().map(|it| [it.seq.to_string(), it.time.clone(), it.authority.clone()]);
+        let roots = (!self.tsa_roots.is_empty()).then(|| Roots::load(&self.tsa_roots)).transpose()?;
+        let stamps = create_folder(&self.out, |draft| self.write(&keys, roots.as_ref(), draft))?;
+        let rows = stamps.iter().map(|it| {
+            [it.seq.to_string(), it.time.as_deref().unwrap_or("NOT CHECKED").to_owned(), it.authority.clone()]
+        });
+        let standing = if roots.is_some() {
+            "Each is of its checkpoint's hash, and verifies under your roots. Revocation is not checked."
+        } else {
+            "Each is of its checkpoint's hash, but is no evidence until its signature is checked: give --tsa-roots."
+        };
         let human = format!(
-            "{}\nEach is of its checkpoint's hash. The authority's signatures are NOT checked yet; for each \
-             SEQ-HASH-N.tsr in {}, run:\n  openssl ts -verify -CAfile AUTHORITY.pem -digest HASH -in FILE",
+            "{}\n{standing}\nTo check a SEQ-HASH-N.tsr in {} without Onus, run:\n  \
+             openssl ts -verify -CAfile ROOT.pem -digest HASH -in FILE",
             table(["CHECKPOINT", "EXISTED BY", "AUTHORITY"], rows).trim_end(),
             self.out.display()
         );
-        Reply::new(&json!({"stamps": stamps, "signatures_checked": false}), human)
+        Reply::new(&json!({"stamps": stamps, "signatures_checked": roots.is_some()}), human)
     }
 
-    fn write(&self, keys: &Keys, folder: &Path) -> Result<Vec<Stamp>> {
+    fn write(&self, keys: &Keys, roots: Option<&Roots>, folder: &Path) -> Result<Vec<Stamp>> {
         let fault = |cause: String| FileFault::new(&self.export, cause);
-        let (mut found, mut outcome) = (Found::default(), Ok(()));
+        let (mut found, mut outcome) = (Found { roots, ..Found::default() }, Ok(()));
         let export = BufReader::new(File::open(&self.export).map_err(FileFault::of(&self.export))?);
         let report = verify_chain_with(export, keys, &Options::default(), |record| {
             if record.kind == "checkpoint" && outcome.is_ok() {
                 outcome =
-                    found.add(record, folder).map_err(|cause| format!("record {}: {cause}", record.seq));
+                    found.add(record, folder).map_err(|cause| format!("record {}: {cause:#}", record.seq));
             }
         });
         if let Some(problem) = report.map_err(FileFault::of(&self.export))?.problems.first() {
@@ -85,23 +100,28 @@ impl Stamps {
     }
 }
 
-impl Found {
+impl Found<'_> {
     fn add(&mut self, checkpoint: Record<'_>, folder: &Path) -> Result<()> {
         let payload: onus_records::Checkpoint = serde_json::from_str(checkpoint.payload.unwrap_or_default())?;
         for receipt in payload.previous_receipts {
-            let Some(TimeStamp { hash, time, reply, .. }) = TimeStamp::in_receipt(&receipt)? else {
-                continue;
-            };
+            let Some(reply) = time_stamp_in(&receipt) else { continue };
             let seq = receipt.seq;
-            anyhow::ensure!(
-                self.checkpoints.get(&seq) == Some(&hash.to_string()),
-                "its time-stamp for checkpoint {seq} is of another hash"
-            );
-            let file = format!("{seq}-{hash}-{}.tsr", self.stamps.len());
-            fs::write(folder.join(&file), reply)?;
-            self.stamps.push(Stamp { seq, hash, time: time.to_string(), authority: receipt.target, file });
+            let stamp =
+                self.read(receipt, &reply).with_context(|| format!("its time-stamp for checkpoint {seq}"))?;
+            fs::write(folder.join(&stamp.file), reply)?;
+            self.stamps.push(stamp);
         }
-        self.checkpoints.insert(Seq(checkpoint.seq), checkpoint.hash.to_string());
+        self.checkpoints.insert(Seq(checkpoint.seq), checkpoint.hash.to_bytes().into());
         Ok(())
+    }
+
+    fn read(&self, Receipt { seq, target, .. }: Receipt, reply: &[u8]) -> Result<Stamp, Flaw> {
+        let token = Token::read(reply)?;
+        let hash =
+            *self.checkpoints.get(&seq).filter(|it| *it.as_bytes() == token.hash).ok_or(Flaw::OtherHash)?;
+        let verified = self.roots.map(|roots| roots.verify(&token, hash.as_bytes())).transpose()?;
+        let time = verified.as_ref().map(|it| it.time().to_string());
+        let authority = verified.map_or(target, |it| it.authority().to_owned());
+        Ok(Stamp { seq, hash, time, authority, file: format!("{seq}-{hash}-{}.tsr", self.stamps.len()) })
     }
 }

@@ -39,6 +39,7 @@ function anchor({ name, kind, published, lag_seconds, error }) {
     "Last anchor",
     h("p", {}, published === null ? "None yet" : recordLink(published), ` · ${name} (${kind})`),
     hint(error ? `Failing: ${error}` : lag),
+    kind === "rfc3161" && hint("Not verified here. An audit with ", code("--tsa-roots"), " checks it."),
   );
 }
 

@@ -2,5 +2,6 @@
 
 mod audit;
 mod gate;
+mod report;
 pub(crate) mod rig;
 mod totals;

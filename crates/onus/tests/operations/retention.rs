@@ -32,6 +32,9 @@ fn purged_text_is_gone_from_everywhere_and_the_audit_lists_it(site: Site) {
     site.export_bundle();
     assert_eq!(site.audit_bundle("")["ok"], false);
     let report = site.audit_bundle("--allow purged");
+    let purge = &report["purges"]["listed"][0];
+    assert_eq!(json!([purge["types"], purge["from_seq"]]), json!(["1 verdict", first["record"]["seq"]]));
+    assert_eq!(report["decisions"]["by_kind"]["unknown"], json!({"unknown": 1}));
     let skipped = &report["not_replayed"][0];
     assert_eq!(
         json!([
