@@ -62,7 +62,7 @@ impl<'c> Excerpt<'c> {
             let Some(record) = self.chain.record_of_input(*digest)? else { continue };
             let substrate = record.read::<Shared<Identity>>().ok().flatten();
             needs.knowledge.extend(substrate.and_then(|it| it.content.kb_sha256));
-            needs.records.extend((record.seq.0 < self.range.start).then(|| (record.seq, record)));
+            needs.records.extend((record.seq.0 < self.range.start).then_some((record.seq, record)));
         }
         let earlier = if is_period { 0..self.range.start } else { 0..0 };
         scan(self.chain, &earlier, Some(RecordType::KeyRotated), |record| {
@@ -81,7 +81,7 @@ impl<'c> Excerpt<'c> {
                 Ok(None) => !std::mem::replace(&mut has_gap, true),
                 _ => false,
             };
-            needs.records.extend(is_needed.then(|| (record.seq, record)));
+            needs.records.extend(is_needed.then_some((record.seq, record)));
             Ok(ControlFlow::Continue(()))
         })?;
         let later = if self.has_purged { self.range.end..u64::MAX } else { 0..0 };
