@@ -54,7 +54,7 @@ enum Bound {
 
 /// Print one record with the proof that the chain holds it, for `onus audit`
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  onus receipt 42 >receipt.json")]
+#[command(after_help = "Example:\n  onus receipt 42 > receipt.json")]
 pub(crate) struct Receipt {
     /// The record
     seq: u64,

@@ -94,10 +94,10 @@ fn the_log_lists_checkpoints_and_rotations_among_the_decisions() {
 
     assert_eq!(
         listed(""),
-        "genesis policy_loaded policy_loaded verdict checkpoint key_rotated verdict checkpoint"
+        "genesis policy_loaded policy_loaded verdict checkpoint approval_requested key_rotated verdict checkpoint"
     );
     assert_eq!(listed("-n 2"), "verdict checkpoint");
-    assert_eq!(listed("-n 1 --from 5"), "key_rotated");
+    assert_eq!(listed("-n 1 --from 6"), "key_rotated");
     assert_eq!(listed("--type verdict"), "verdict verdict");
     assert_eq!(sandbox.run("checkpoint --json").json()["record"], Value::Null);
     assert_eq!(sandbox.audited(), 2);

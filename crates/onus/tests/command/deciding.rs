@@ -37,6 +37,7 @@ fn the_exit_status_is_the_decision_and_the_record_holds_the_answer() {
         let members = answer.as_object_mut().unwrap();
         assert_eq!(members.remove("record").unwrap()["hash"], record["hash"]);
         assert_eq!(members.remove("package_id").unwrap(), record["payload"]["package"]["id"]);
+        assert_eq!(members.remove("review").is_some(), status == 3);
         assert_eq!(answer, record["payload"]["result"]);
     }
     assert_eq!(sandbox.audited(), 5);

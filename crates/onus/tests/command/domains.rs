@@ -140,7 +140,7 @@ fn a_policy_alone_is_a_domain_that_supports_no_claim_and_replaces_no_sources() {
     sandbox.write("tools/policy.json", r#"{"format": "earl-domain-policy/1"}"#);
     sandbox.run("domain put tools tools").exits(0);
     sandbox.run("token create --name agent --role caller --tools tools").exits(0);
-    sandbox.run("evaluate 'Treasury funds HHS.' --domain tools").exits(3);
+    sandbox.run("evaluate 'Treasury funds HHS.' --domain tools").exits(4);
     assert_eq!(sandbox.audited(), 1);
 
     sandbox.run("domain put payments payments").exits(0);

@@ -92,7 +92,7 @@ fn bounds_that_are_reversed_or_ambiguous_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.run("export --from 2 --to 1").fails_saying(&["`from` is after `to`"]);
     sandbox.run("export --since 2026-01-02 --until 2026-01-02").fails_saying(&["must be before"]);
-    for usage in ["--since 2026-01-02T09:00", "--until 1/2/2026", "--format xml", "--bundle b --from 1"] {
+    for usage in ["--since 2026-01-02T09:00", "--until 1/2/2026", "--format xml", "--bundle b --format csv"] {
         sandbox.run(&format!("export {usage}")).exits(2);
     }
 }

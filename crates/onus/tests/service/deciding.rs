@@ -16,6 +16,7 @@ fn the_api_decides_as_the_command_line_does_into_the_same_chain() {
         assert_eq!(response.header("onus-record-hash"), served["record"]["hash"]);
         for answer in [&mut served, &mut printed] {
             assert!(answer["record"].take()["seq"].is_u64() && answer["package_id"].take().is_string());
+            assert_eq!(answer["review"].take().is_string(), answer["decision"] == "REVIEW");
         }
         assert_eq!(served, printed);
     }

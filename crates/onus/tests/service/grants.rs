@@ -39,12 +39,15 @@ fn on_every_route_anothers_object_gets_the_answer_that_an_unknown_one_gets() {
     let ranked = owner.post("/api/route", &json!({})).json(200);
     let (package, no_package) = (decided["package_id"].as_str().unwrap(), "0".repeat(32));
     let [decided_at, ranked_at] = [&decided, &ranked].map(|it| it["record"]["seq"].to_string());
+    let doubted = owner.post(DECIDE, &release("HHS funds Treasury.")).json(200);
+    let (review, no_review) = (doubted["review"].as_str().unwrap(), format!("rv_{:016}", 0));
 
     for (method, path, schema) in callers_operations(&running) {
         let (owned, unknown) = match path.split('/').nth(2).filter(|_| path.starts_with("/api")) {
             Some("domains" | "evaluate") => (vec!["payments", "1"], "99"),
             Some("deployments") => (vec!["live", "1"], "99"),
             Some("evidence-packages") if path.contains('{') => (vec![package], no_package.as_str()),
+            Some("reviews") if path.contains('{') => (vec![review], no_review.as_str()),
             Some("records") if path.ends_with("ranking") => (vec![ranked_at.as_str()], "99999"),
             Some("records") if path.contains('{') => (vec![decided_at.as_str()], "99999"),
             _ => {
@@ -65,13 +68,16 @@ fn on_every_route_anothers_object_gets_the_answer_that_an_unknown_one_gets() {
                 Some("EvaluateRequest") => {
                     json!({"text": SUPPORTED, "sources": [], "domain": id}).to_string()
                 }
+                _ if path.ends_with("/result") => json!({"status": "ok"}).to_string(),
                 _ => String::new(),
             };
             client.send(&method, &path.replace("{id}", id).replace("{seq}", id), &body).unwrap()
         };
         for id in owned {
             let (refused, absent) = (send(&stranger, id), send(&stranger, unknown));
-            assert_eq!([send(&owner, id).status, refused.status], [200, 404], "{method} {path} with {id}");
+            // The review is still open, so its owner has no approval to use.
+            let owners = if id == review && method == "POST" { 409 } else { 200 };
+            assert_eq!([send(&owner, id).status, refused.status], [owners, 404], "{method} {path} with {id}");
             assert_eq!(refused.text(), absent.text().replace(unknown, id), "{method} {path} with {id}");
         }
     }
