@@ -60,7 +60,8 @@ def audit_period(instance: Instance) -> list[Run]:
         out.unlink(missing_ok=True)
         exported = of.run("export", "--bundle", out, *cut)
         audited = measure(["onus", "audit", out, *of.trust])
-        return (exported.wall_seconds + audited.wall_seconds) / int(json.loads(audited.output)["replayed"]) * PERIOD
+        replayed = int(json.loads(audited.output)["replayed"])
+        return (exported.wall_seconds + audited.wall_seconds) / replayed * PERIOD
 
     def time_of(seq: int) -> str:
         return str(json.loads(instance.run("export", "--from", str(seq), "--to", str(seq)).output)["ts"])
@@ -72,8 +73,10 @@ def audit_period(instance: Instance) -> list[Run]:
             made += server.load(DECIDE, RELEASE, 256, 1).requests
     last = json.loads(instance.run("log", "--limit", "1", "--json").output)["records"][0]["seq"]
     cut = ["--from", time_of(last // 2), "--to", time_of(last // 2 + made)]
-    within, apart = zip(*((export_and_audit(instance, cut), export_and_audit(alone, [])) for _ in range(3)), strict=True)
-    compare(f"exporting and auditing {PERIOD:,} of {last:,}", "seconds", within, "on a chain of their own", apart)
+    rounds = [(export_and_audit(instance, cut), export_and_audit(alone, [])) for _ in range(3)]
+    within, apart = zip(*rounds, strict=True)
+    job = f"exporting and auditing {PERIOD:,} of {last:,}"
+    compare(job, "seconds", within, "on a chain of their own", apart)
     proof = json.loads(instance.run("receipt", str(last // 2)).output)["proof"]
     print(f"a receipt's proof: {len(json.dumps(proof, separators=(',', ':'))):,} bytes")
     whole = instance.folder.with_name("whole.tar.zst")

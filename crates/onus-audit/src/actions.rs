@@ -10,8 +10,9 @@ use std::{
 use jiff::Timestamp;
 use onus_json::{Digest, Node, deserialize};
 use onus_records::{
-    AdminAction, Attribution, Executed, Gate, GivenOpinion, Link, Matter, Objection, ProposedAction,
-    RecordType, Requested, Review, ReviewState, ReviewStep, Roster, Seq, Stake, Subject, ToolResult,
+    AdminAction, Attribution, Executed, Gate, GivenOpinion, Link, Matter, Objection, Position,
+    ProposedAction, RecordType, Requested, Review, ReviewState, Roster, Seq, Stake, StepOf, Subject,
+    ToolResult,
 };
 use onus_rules::{Disposition, Policy, ReviewTerms, Totals};
 use onus_verify::Keys;
@@ -161,19 +162,18 @@ impl Actions {
             self.bridge(kind, record);
         }
         let payload = parsed(payload)?;
-        let Executed { verdict } = deserialize(&Node::root(&payload))?;
+        let StepOf { verdict: Position { seq: Seq(seq) }, .. } = deserialize(&Node::root(&payload))?;
+        let verdict = || deserialize(&Node::root(&payload)).map(|Executed { verdict }| verdict);
         // No purge and no cut of a period has any bearing on a signature.
         let opinion =
-            (kind == RecordType::ApprovalDecided).then(|| self.signed(verdict, &payload)).transpose()?;
-        let gone = || {
-            Obstacle::Purged.because(format!("an earlier record of the action at {} is gone", verdict.seq))
-        };
-        if self.lost.contains(&verdict.seq.0) {
+            (kind == RecordType::ApprovalDecided).then(|| self.signed(verdict()?, &payload)).transpose()?;
+        let gone = || Obstacle::Purged.because(format!("an earlier record of the action at {seq} is gone"));
+        if self.lost.contains(&seq) {
             return Err(gone());
         }
-        if verdict.seq.0 < self.known_from {
+        if seq < self.known_from {
             // The other steps let nothing through.
-            let cause = format!("its verdict, record {}, is before the period", verdict.seq);
+            let cause = format!("its verdict, record {seq}, is before the period");
             return if kind == RecordType::Executed {
                 Err(Obstacle::BeforePeriod.because(cause))
             } else {
@@ -181,16 +181,15 @@ impl Actions {
             };
         }
         let checked = match (kind, opinion) {
-            (_, Some(opinion)) => self.hear(verdict, opinion, &payload, record.at),
+            (_, Some(opinion)) => self.hear(verdict()?, opinion, &payload, record.at),
             (RecordType::ApprovalRequested, _) => {
-                self.open(verdict).and_then(|it| same_payload(&payload, &it))
+                self.open(Seq(seq)).and_then(|it| same_payload(&payload, &it))
             }
-            (RecordType::ApprovalExpired, _) => self.expire(verdict, &payload, record.at),
-            (RecordType::Executed, _) => self.execute(verdict, &payload, record),
-            _ => self.conclude(verdict, &payload),
+            (RecordType::ApprovalExpired, _) => self.expire(verdict()?, &payload, record.at),
+            (RecordType::Executed, _) => self.execute(verdict()?, &payload, record),
+            _ => self.conclude(verdict()?, &payload),
         };
         // Nothing that is gone can have made a DENY, or a review that was seen to end, into an approval.
-        let Seq(seq) = verdict.seq;
         let may_lack_a_step = match self.reviews.get(&seq) {
             Some(_) => self.last_gap > seq,
             None => Some(seq) <= self.lost_until && !self.ended.contains_key(&seq),
@@ -210,7 +209,7 @@ impl Actions {
     fn bridge(&mut self, kind: RecordType, record: Dated) {
         let newest = self.newest.as_ref().map(|(verdict, it)| (verdict.link, it.decision, it.matter.gate));
         match (kind, newest) {
-            (RecordType::ApprovalRequested, Some((verdict, ..))) => _ = self.open(verdict),
+            (RecordType::ApprovalRequested, Some((verdict, ..))) => _ = self.open(verdict.seq),
             (RecordType::Executed, Some((verdict, Disposition::Allow, gate @ Some(_)))) => {
                 self.newest = None;
                 self.release(verdict, gate);
@@ -243,17 +242,18 @@ impl Actions {
         (std::mem::take(&mut self.counts), self.reviewers.clone())
     }
 
-    fn open(&mut self, verdict: Link) -> Result<ReviewStep<Requested>, Failure> {
-        let newest = self.newest.take_if(|(record, _)| record.link == verdict);
+    fn open(&mut self, seq: Seq) -> Result<Requested, Failure> {
+        let newest = self.newest.take_if(|(record, _)| record.link.seq == seq);
         let Some((record, Proposed { matter, terms: Some(terms), stakes, .. })) = newest else {
-            return Err(Breach::Unapproved
-                .because(format!("record {} is not a REVIEW that awaits its review", verdict.seq)));
+            return Err(
+                Breach::Unapproved.because(format!("record {seq} is not a REVIEW that awaits its review"))
+            );
         };
         let held: Vec<_> = stakes.iter().map(|stake| stake.held(&terms)).collect();
-        self.accounts.count(&held, verdict.seq.0, record.at);
-        let review = Review::open(verdict, record.at, matter, &terms);
+        self.accounts.count(&held, seq.0, record.at);
+        let review = Review::open(record.link, record.at, matter, &terms);
         let requested = review.requested();
-        self.reviews.insert(verdict.seq.0, (review, stakes));
+        self.reviews.insert(seq.0, (review, stakes));
         self.counts.reviews += 1;
         Ok(requested)
     }

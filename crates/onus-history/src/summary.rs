@@ -6,7 +6,7 @@ use onus_masking::Masked;
 use onus_records::{
     AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Executed, Genesis, Gist, GivenOpinion,
     Heading, KeyRotated, Principal, ProposedAction, Question, RecordType, ReviewStep, RoutingVerdict, Seq,
-    Shared, Subject, ToolQuestion, ToolResult, ToolVerdict,
+    Shared, StepOf, Subject, ToolQuestion, ToolResult, ToolVerdict,
 };
 use serde::{
     Serialize,
@@ -115,8 +115,9 @@ impl RecordSummary {
                         .map_or("the caller's own term".to_owned(), |name| format!("profile {name}")),
                 )
             }
-            RecordType::ApprovalRequested | RecordType::ApprovalExpired => read(record)
-                .map(|it: ReviewStep<()>| format!("review {} of record {}", it.review, it.verdict.seq)),
+            RecordType::ApprovalRequested | RecordType::ApprovalExpired => {
+                read(record).map(|it: StepOf| format!("the review of record {}", it.verdict.seq))
+            }
             RecordType::ApprovalDecided => {
                 let ReviewStep { review, verdict, more: GivenOpinion { reviewer, signed }, .. } =
                     read(record)?;

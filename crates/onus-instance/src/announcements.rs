@@ -7,7 +7,7 @@ use std::{ops::ControlFlow, sync::atomic::Ordering, thread, time::Duration};
 
 use jiff::Timestamp;
 use onus_ledger::{Books, LedgerError, Query, Record, Shelf, Snapshot, random};
-use onus_records::{RecordType, ReviewState, ReviewStep, Seq};
+use onus_records::{RecordType, ReviewId, ReviewState, Seq, StepOf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -150,13 +150,14 @@ impl Instance {
     /// The id and the body that announce the record `seq`, unless it has been purged.
     fn compose(&self, ledger: &dyn Snapshot, seq: Seq) -> Result<Option<(String, String)>, LedgerError> {
         let Some(record) = ledger.record(seq)? else { return Ok(None) };
-        let Some(ReviewStep { review, verdict, state, .. }) = announced(&record) else { return Ok(None) };
-        let payload = ledger.record(verdict.seq)?.and_then(|it| it.read::<Value>().ok().flatten());
+        let Some((verdict, state)) = announced(&record) else { return Ok(None) };
+        let Some(verdict) = ledger.record(verdict)? else { return Ok(None) };
+        let payload = verdict.read::<Value>().ok().flatten();
         let body = json!({
             "type": if state == ReviewState::Open { "review.opened".to_owned() } else { format!("review.{state}") },
             "timestamp": record.ts,
             "data": {
-                "id": review,
+                "id": ReviewId::of(verdict.hash),
                 "instance_id": self.ledger.instance_id(),
                 "seq": verdict.seq,
                 "action": payload.as_ref().and_then(|it| it.pointer("/request/action")),
@@ -198,10 +199,11 @@ impl Message {
     }
 }
 
-/// The step in `record`, unless that is an approval after which more are needed.
-fn announced(record: &Record) -> Option<ReviewStep<()>> {
-    let step: ReviewStep<()> = record.read().ok()??;
-    (step.state != ReviewState::Open || record.is(RecordType::ApprovalRequested)).then_some(step)
+/// The verdict and the state in `record`, unless it is an approval after which more are needed.
+fn announced(record: &Record) -> Option<(Seq, ReviewState)> {
+    let StepOf { verdict, state } = record.read().ok()??;
+    let is_news = |state: &_| *state != ReviewState::Open || record.is(RecordType::ApprovalRequested);
+    Some((verdict.seq, state.filter(is_news)?))
 }
 
 fn due(ledger: &dyn Snapshot, now: Timestamp) -> Result<Vec<(String, Message)>, LedgerError> {

@@ -30,6 +30,13 @@ pub struct Link {
     pub hash: Digest,
 }
 
+/// A [`Link`] without its hash.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Position {
+    /// Where the record is.
+    pub seq: Seq,
+}
+
 /// The types of record that Onus writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

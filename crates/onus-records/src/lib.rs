@@ -39,7 +39,9 @@ pub use attribution::{Attribution, Heading, Versioned};
 pub use call::{CallOutcome, CallSemantics, ExecutionResult, Reserve, Stop};
 pub use canonical::{Canonical, LINE_SEPARATORS, MAX_LINE_BYTES};
 pub use capability::Capability;
-pub use chain::{Checkpoint, Genesis, KeyId, KeyRotated, Link, Principal, Receipt, RecordType, Seq};
+pub use chain::{
+    Checkpoint, Genesis, KeyId, KeyRotated, Link, Position, Principal, Receipt, RecordType, Seq,
+};
 pub use commitment::{Salt, Saved};
 pub use comparison::{Difference, Evaluation, Original, ReplayComparison};
 pub use cost::{Cost, Money, Uncounted, Usage};
@@ -58,7 +60,9 @@ pub use ranking::{
     CallFacts, Endpoint, Narrowing, Order, RouteQuestion, RoutingInputs, RoutingSemantics, RoutingVerdict,
 };
 pub use reach::Reach;
-pub use review::{GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep};
+pub use review::{
+    GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep, StepOf,
+};
 pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, Roster, SignedOpinion};
 pub use reviewer_key::ReviewerKey;
 pub use stake::Stake;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Gate, Link, Principal, ProposedAction, Question, ReviewOutcome, Roster, Seq, SignedOpinion, Subject,
-    ToolVerdict,
+    Gate, Link, Position, Principal, ProposedAction, Question, ReviewOutcome, Roster, Seq, SignedOpinion,
+    Subject, ToolVerdict,
 };
 
 /// `rv_` and the first 16 digits of its verdict's hash.
@@ -91,7 +91,7 @@ pub struct GivenOpinion {
     pub signed: SignedOpinion,
 }
 
-/// The payload of an `approval_requested`, `approval_decided` or `approval_expired`, with its type's own members.
+/// The payload of an `approval_decided` or `approval_expired`, with its type's own members.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReviewStep<T> {
     /// Which review.
@@ -100,18 +100,31 @@ pub struct ReviewStep<T> {
     pub verdict: Link,
     /// What this step leaves it in.
     pub state: ReviewState,
-    /// A [`Requested`], a [`GivenOpinion`], or nothing.
+    /// A [`GivenOpinion`], or nothing.
     #[serde(flatten)]
     pub more: T,
 }
 
-/// The terms in an `approval_requested`, which follow from the verdict and its policy.
+/// The payload of an `approval_requested`, which follows from the verdict and its policy alone.
+///
+/// It needs no hash, since it is written in its verdict's commit, before any other verdict.
 #[derive(Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each is that of the review")]
 pub struct Requested {
+    #[serde(flatten)]
+    pub step: StepOf,
     pub approvals: u8,
     pub expires_at: Timestamp,
     pub reviewers: Option<Vec<String>>,
+}
+
+/// What every record that follows a verdict says.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct StepOf {
+    /// Which verdict.
+    pub verdict: Position,
+    /// What a step of a review leaves it in.
+    pub state: Option<ReviewState>,
 }
 
 /// Why a review cannot take a step.
@@ -188,9 +201,10 @@ impl Review {
     }
 
     /// The payload of its `approval_requested`.
-    pub fn requested(&self) -> ReviewStep<Requested> {
-        let Self { approvals, expires_at, .. } = *self;
-        self.step(Requested { approvals, expires_at, reviewers: self.reviewers.clone() })
+    pub fn requested(&self) -> Requested {
+        let Self { verdict: Link { seq, .. }, state, approvals, expires_at, .. } = *self;
+        let step = StepOf { verdict: Position { seq }, state: Some(state) };
+        Requested { step, approvals, expires_at, reviewers: self.reviewers.clone() }
     }
 
     /// Takes a reviewer's opinion, and gives the payload of its `approval_decided`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use onus_records::{Link, RecordType, ReviewOutcome, ReviewState, ToolStatus};
+use onus_records::{Position, RecordType, ReviewOutcome, ReviewState, ToolStatus};
 use serde::{Deserialize, Serialize};
 
 use super::{RecordTime, Request};
@@ -55,7 +55,7 @@ pub struct SignedBy {
 /// The members of any record that follows a verdict.
 #[derive(Deserialize)]
 struct Step {
-    verdict: Link,
+    verdict: Position,
     state: Option<ReviewState>,
     reviewer: Option<String>,
     outcome: Option<ReviewOutcome>,
