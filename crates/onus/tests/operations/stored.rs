@@ -11,17 +11,32 @@ use crate::{
 };
 
 const SAMPLES: [&str; 2] = ["1", "2"];
-const DECISIONS: u64 = 4;
+/// Those with tool calls, reviews, a witness and what a periodic audit keeps.
+const WITH_ACTIONS: [&str; 1] = ["2"];
 
-/// Each sample in a folder of its own, with its instance in place.
 fn samples() -> impl Iterator<Item = Sandbox> {
-    SAMPLES.iter().map(|version| {
-        let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(version);
-        let sandbox = Sandbox::without_instance();
-        copy_folder(&sample, &sandbox.path(""));
-        copy_folder(&sample.join("instance"), &sandbox.path(".onus"));
-        sandbox
-    })
+    SAMPLES.into_iter().map(unpacked)
+}
+
+/// A sample in a folder of its own, with its instance in place.
+fn unpacked(version: &str) -> Sandbox {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(version);
+    let sandbox = Sandbox::without_instance();
+    copy_folder(&sample, &sandbox.path(""));
+    copy_folder(&sample.join("instance"), &sandbox.path(".onus"));
+    sandbox
+}
+
+fn decisions(sample: &Sandbox) -> u64 {
+    if sample.path("shop").exists() { 7 } else { 4 }
+}
+
+/// The report on a file of the sample's, which must pass.
+fn audit_of(sample: &Sandbox, file_and_options: &str) -> Value {
+    sample
+        .run(&format!("audit {file_and_options} --keys .onus/public --instance-id sample --json"))
+        .exits(0)
+        .json()
 }
 
 fn stored_json(sample: &Sandbox, name: &str) -> Value {
@@ -55,7 +70,7 @@ fn audits(sample: &Sandbox, added: u64) -> Value {
     let passed_over = report["not_replayed"].as_array().unwrap().len() as u64;
     assert_eq!(
         (&report["ok"], &report["replayed"]),
-        (&true.into(), &(DECISIONS + added - passed_over).into()),
+        (&true.into(), &(decisions(sample) + added - passed_over).into()),
         "{report:#}"
     );
     let is_ours = sample.read("package.json").contains(onus_claims::SEMANTICS_VERSION);
@@ -97,7 +112,45 @@ fn every_verdict_is_listed_with_its_decision_and_its_subject() {
     for sample in samples() {
         let listed = sample.run("log --type verdict --json").json()["records"].take();
         let is_read = |it: &&Value| it["decision"].is_string() && it["about"] != "";
-        assert_eq!(listed.as_array().unwrap().iter().filter(is_read).count() as u64, DECISIONS, "{listed:#}");
+        assert_eq!(
+            listed.as_array().unwrap().iter().filter(is_read).count() as u64,
+            decisions(&sample),
+            "{listed:#}"
+        );
+    }
+}
+
+#[test]
+fn a_period_and_a_receipt_replay_under_their_witness() {
+    for sample in WITH_ACTIONS.map(unpacked) {
+        let period = audit_of(
+            &sample,
+            "period.tar.zst --witness witness.key --reviewers dana.pub.pem --allow before_period",
+        );
+        assert_eq!(period["actions"]["approved"], 1, "{period:#}");
+        audit_of(&sample, "receipt.json --witness witness.key --allow before_period");
+        assert!(sample.run("witness status witness").exits(0).stdout.contains("onus/sample"));
+    }
+}
+
+#[test]
+fn reviews_and_totals_go_on_from_the_last_audit() {
+    for sample in WITH_ACTIONS.map(unpacked) {
+        let records = sample.records();
+        let held = records
+            .iter()
+            .filter(|it| it["payload"]["result"]["decision"] == "REVIEW" && it["payload"]["gate"] == "mcp");
+        let ids: Vec<_> = held.map(|it| format!("rv_{:.16}", it["hash"].as_str().unwrap())).collect();
+        let state_of =
+            |id: &str| sample.run(&format!("review show {id} --json")).exits(0).json()["state"].take();
+        assert_eq!(state_of(&ids[0]), "approved");
+        assert!(["open", "expired"].contains(&state_of(&ids[1]).as_str().unwrap()));
+
+        let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "refund", "arguments": {"amount": 2000}}}"#;
+        let reply = sample.run_with("mcp --domain shop --actor agent -- sh shop.sh", &format!("{call}\n"));
+        assert_eq!(reply.json()["result"]["isError"], true);
+        sample.run(&format!("export --bundle next.tar.zst --from {}", records.len())).exits(0);
+        assert_eq!(audit_of(&sample, "next.tar.zst --after head.json")["replayed"], 1);
     }
 }
 
