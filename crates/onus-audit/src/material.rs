@@ -1,6 +1,7 @@
 //! What a replay may read: the shared inputs, the bundle's files and the auditor's models, each held to its digest.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     io,
     sync::{Arc, Mutex, PoisonError},
@@ -11,7 +12,7 @@ use onus_json::Digest;
 use onus_reader::Model;
 use onus_records::{Identity, PackageId, resolve_names};
 use onus_rules::{Names, Policy};
-use onus_verify::{Keys, Pin, verify_package};
+use onus_verify::Keys;
 
 use crate::{Bundle, Failure, Inputs, Obstacle, actors::Bindings, packages::Held};
 
@@ -27,7 +28,7 @@ pub(crate) struct Material<'a> {
     pub(crate) are_inputs_withheld: bool,
     /// Then no token and no earlier decision is here.
     pub(crate) is_for_later_release: bool,
-    keys: &'a Keys,
+    pub(crate) keys: &'a Keys,
     readers: Vec<Model>,
     pub(crate) inputs: Inputs,
     knowledge: Mutex<HashMap<Digest, Knowledge>>,
@@ -91,20 +92,18 @@ impl<'a> Material<'a> {
     }
 
     /// A package as the bundle has it.
-    pub(crate) fn package_text(&self, id: PackageId) -> io::Result<String> {
-        self.packages.text(id, self.bundle)
+    pub(crate) fn package_text(&self, id: PackageId) -> io::Result<Cow<'_, str>> {
+        self.packages.get(id, self.bundle, self.keys).map(|(text, _)| text)
     }
 
     /// A package that one of the auditor's keys signed, and the digest of what it signed.
-    pub(crate) fn package(&self, id: PackageId) -> Result<(String, String), Failure> {
-        let package = self
-            .package_text(id)
+    pub(crate) fn package(&self, id: PackageId) -> Result<(Cow<'_, str>, Digest), Failure> {
+        let (text, verified) = self
+            .packages
+            .get(id, self.bundle, self.keys)
             .map_err(|error| Obstacle::PackageMissing.because(format!("the package {id}: {error}")))?;
-        let invalid = |cause: String| Obstacle::PackageInvalid.because(format!("the package {id}: {cause}"));
-        let report = verify_package(package.as_bytes(), Pin::AnyOf(self.keys));
-        if let Some(check) = report.checks.iter().find(|check| check.ok == Some(false)) {
-            return Err(invalid(format!("{}: {}", check.name, check.detail)));
-        }
-        Ok((package, report.payload_sha256.map(|digest| digest.to_string()).unwrap_or_default()))
+        let digest = verified
+            .map_err(|cause| Obstacle::PackageInvalid.because(format!("the package {id}: {cause}")))?;
+        Ok((text, digest.to_bytes().into()))
     }
 }

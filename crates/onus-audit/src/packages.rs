@@ -1,25 +1,32 @@
 //! Finding evidence packages: each in its own file, or all in one that is read in step with the chain.
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, HashSet},
     hash::{BuildHasher, RandomState},
     io::{self, BufRead, BufReader, Read},
 };
 
 use onus_records::PackageId;
-use onus_verify::MAX_PACKAGE_BYTES;
+use onus_verify::{Digest, Keys, MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package, verify_packages};
+use rayon::prelude::*;
 
 use crate::Bundle;
 
 /// Far more than the packages of one batch of records come to.
 const MAX_HELD_BYTES: usize = 4 * MAX_PACKAGE_BYTES;
 const LINE_OVERHEAD: usize = 128;
+/// So many packages share the work of checking their signatures.
+const VERIFIED_TOGETHER: usize = 128;
+
+/// The digest of what one of the auditor's keys signed, or the check that failed.
+type Verified = Result<Digest, String>;
 
 /// The packages that the present batch of records may name.
 #[derive(Default)]
 pub(crate) struct Held {
     /// None where each has its own file.
-    batch: Option<HashMap<PackageId, String>>,
+    batch: Option<HashMap<PackageId, (String, Verified)>>,
     /// A hash of each id so far, which is half the memory.
     seen: HashSet<u64>,
     hasher: RandomState,
@@ -32,14 +39,20 @@ pub(crate) struct Lines<'b> {
 }
 
 impl Held {
-    pub(crate) fn text(&self, id: PackageId, bundle: &Bundle) -> io::Result<String> {
-        match &self.batch {
-            Some(batch) => {
-                batch.get(&id).cloned().ok_or_else(|| io::Error::other("it is not beside its record"))
-            }
-            None => String::from_utf8(bundle.read(&Bundle::package(id), MAX_PACKAGE_BYTES)?)
-                .map_err(io::Error::other),
+    pub(crate) fn get(
+        &self,
+        id: PackageId,
+        bundle: &Bundle,
+        keys: &Keys,
+    ) -> io::Result<(Cow<'_, str>, Verified)> {
+        if let Some(batch) = &self.batch {
+            let (text, verified) =
+                batch.get(&id).ok_or_else(|| io::Error::other("it is not beside its record"))?;
+            return Ok((text.into(), verified.clone()));
         }
+        let bytes = bundle.read(&Bundle::package(id), MAX_PACKAGE_BYTES)?;
+        let verified = outcome(verify_package(&bytes, Pin::AnyOf(keys)));
+        Ok((String::from_utf8(bytes).map_err(io::Error::other)?.into(), verified))
     }
 
     /// Whether the bundle has had this package, so that a later record that needs it must be given it again.
@@ -56,8 +69,9 @@ impl<'b> Lines<'b> {
     }
 
     /// Holds the packages of the records up to `last`, in place of the earlier ones.
-    pub(crate) fn advance(&mut self, last: u64, held: &mut Held) -> io::Result<()> {
-        let (batch, mut bytes) = (held.batch.insert(HashMap::new()), 0);
+    pub(crate) fn advance(&mut self, last: u64, held: &mut Held, keys: &Keys) -> io::Result<()> {
+        let batch = held.batch.insert(HashMap::new());
+        let (mut ids, mut texts, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some((seq, id, text)) =
             self.next.take().map_or_else(|| self.read(), |next| Ok(Some(next)))?
         {
@@ -72,8 +86,12 @@ impl<'b> Lines<'b> {
                 )));
             }
             held.seen.insert(held.hasher.hash_one(id));
-            batch.insert(id, text);
+            ids.push(id);
+            texts.push(text);
         }
+        let reports = texts.par_chunks(VERIFIED_TOGETHER).flat_map_iter(|texts| verify_packages(texts, keys));
+        let verified: Vec<_> = reports.map(outcome).collect();
+        batch.extend(ids.into_iter().zip(texts.into_iter().zip(verified)));
         Ok(())
     }
 
@@ -92,4 +110,10 @@ impl<'b> Lines<'b> {
             io::Error::other(format!("this is no package's line: {:?}", format!("{line:.60}")))
         })
     }
+}
+
+fn outcome(report: PackageReport) -> Verified {
+    let failed = report.checks.iter().find(|check| check.ok == Some(false));
+    let cause = || failed.map(|check| format!("{}: {}", check.name, check.detail)).unwrap_or_default();
+    report.payload_sha256.filter(|_| report.valid).ok_or_else(cause)
 }

@@ -164,7 +164,9 @@ impl<'a> Pass<'a> {
         self.waiting_bytes = 0;
         if let Some((packages, last)) = self.packages.as_mut().zip(self.waiting.last()) {
             let fault = self.material.bundle.fault_in(Bundle::PACKAGES);
-            packages.advance(last.record.link.seq.0, &mut self.material.packages).map_err(fault)?;
+            packages
+                .advance(last.record.link.seq.0, &mut self.material.packages, self.material.keys)
+                .map_err(fault)?;
         }
         let replays = self.waiting.par_iter().map(|Waiting { kind, record, payload, .. }| {
             let mut replay = Replay::default();

@@ -1,6 +1,6 @@
 //! Making one recorded decision again.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use onus_claims::{Checked, Finding, Reader, Verdict};
 use onus_json::{Digest, Fault, Members, Node, deserialize, package_form};
@@ -204,7 +204,10 @@ fn has_our_semantics(identity: &Identity) -> bool {
         && identity.reader.as_ref().is_none_or(|it| it.semantics_version == onus_reader::SEMANTICS_VERSION)
 }
 
-fn named_package(reference: PackageReference, material: &Material<'_>) -> Result<String, Failure> {
+fn named_package<'m>(
+    reference: PackageReference,
+    material: &'m Material<'_>,
+) -> Result<Cow<'m, str>, Failure> {
     let (package, digest) = material.package(reference.id)?;
     compare(&path("package.payload_sha256"), &json!(reference.payload_sha256), &json!(digest), &[])
         .map(|()| package)

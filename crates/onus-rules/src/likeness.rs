@@ -29,11 +29,18 @@ pub(crate) fn contains(text: &str, phrase: &str) -> bool {
 }
 
 fn spaced(text: &str) -> String {
-    let shown: String = text.chars().filter(|it| !is_invisible(*it)).nfkc().collect();
+    let shown = text.chars().filter(|it| !is_invisible(*it));
+    let folded =
+        if text.is_ascii() { shown.map(|it| it.to_ascii_lowercase()).collect() } else { folded(shown) };
+    folded.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn folded(text: impl Iterator<Item = char>) -> String {
     // Through upper case, so that "ß" meets "SS".
-    let folded: String = shown.to_uppercase().chars().flat_map(char::to_lowercase).nfkc().collect();
+    let lower: String =
+        text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfkc().collect();
     // Turkish "İ" keeps its dot as a mark of its own.
-    folded.replace("i\u{307}", "i").split_whitespace().collect::<Vec<_>>().join(" ")
+    lower.replace("i\u{307}", "i")
 }
 
 /// Control characters that are not space, Unicode's default ignorables, and the blank Braille cell.

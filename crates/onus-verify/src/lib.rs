@@ -37,6 +37,6 @@ pub use digest::Digest;
 pub use entry::Record;
 pub use keys::{KeyError, Keys};
 pub use lone::Lone;
-pub use package::{Check, MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package};
+pub use package::{Check, MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package, verify_packages};
 pub use report::{Code, Problem, Report};
 pub use stream::{verify_chain, verify_chain_with};

@@ -52,23 +52,63 @@ pub struct Check {
 
 /// Verifies the package in `bytes`, which is UTF-8 JSON in any layout.
 pub fn verify_package(bytes: &[u8], pin: Pin<'_>) -> PackageReport {
-    let (checks, payload_sha256) = match read(bytes) {
-        Ok(document) => check(&Package(document.root()), pin),
-        Err(cause) => (vec![ran("format", Err(cause))], None),
-    };
-    PackageReport { valid: checks.iter().all(|check| check.ok != Some(false)), checks, payload_sha256 }
+    let (report, signed) = check_all_but_signature(bytes, pin);
+    let holds = signed.is_some_and(|(key, signed)| match pin {
+        Pin::AnyOf(keys) if keys.holds(key.as_bytes()) => keys.signatures.verify(&key, &[signed]) == [true],
+        _ => key.verify(signed.0.as_bytes(), &signed.1).is_ok(),
+    });
+    report.concluded(holds)
 }
 
-fn check(package: &Package<'_>, pin: Pin<'_>) -> (Vec<Check>, Option<Digest>) {
+/// What [`verify_package`] reports of each package, in half the time.
+pub fn verify_packages(packages: &[impl AsRef<[u8]>], keys: &Keys) -> Vec<PackageReport> {
+    let check = |package: &_| check_all_but_signature(AsRef::as_ref(package), Pin::AnyOf(keys));
+    let (reports, signed): (Vec<_>, Vec<_>) = packages.iter().map(check).unzip();
+    let key_of = |it: &Option<Signed>| it.as_ref().map(|(key, _)| *key);
+    let holding = signed.chunk_by(|a, b| key_of(a) == key_of(b)).flat_map(|run| {
+        let batch: Vec<_> = run.iter().flatten().map(|(_, (text, signature))| (text, *signature)).collect();
+        match run.first().and_then(key_of) {
+            Some(key) => keys.signatures.verify(&key, &batch),
+            None => vec![false; run.len()],
+        }
+    });
+    reports.into_iter().zip(holding).map(|(report, holds)| report.concluded(holds)).collect()
+}
+
+/// A key, and what it is said to have signed.
+type Signed = (VerifyingKey, (String, Signature));
+
+/// A package's checks, in which a signature that is well formed has not been tried.
+struct Unfinished(Vec<Check>, Option<Digest>);
+
+impl Unfinished {
+    fn concluded(self, signature_holds: bool) -> PackageReport {
+        let Self(mut checks, payload_sha256) = self;
+        if let Some(check) = checks.iter_mut().find(|it| it.name == "signature" && it.ok == Some(true))
+            && !signature_holds
+        {
+            *check = ran(check.name, Err("the issuer's key did not sign this content".into()));
+        }
+        PackageReport { valid: checks.iter().all(|check| check.ok != Some(false)), checks, payload_sha256 }
+    }
+}
+
+fn check_all_but_signature(bytes: &[u8], pin: Pin<'_>) -> (Unfinished, Option<Signed>) {
+    let document = match read(bytes) {
+        Ok(document) => document,
+        Err(cause) => return (Unfinished(vec![ran("format", Err(cause))], None), None),
+    };
+    let package = Package(document.root());
     let signed = package.0.canonical_without("signature");
     let digest = Digest::of(&signed);
     let key = package.public_key(pin);
     let key_id = key.clone().map(|key| Digest::of(key.as_bytes()));
+    let signature = key.clone().and_then(|key| Ok((key, package.signature()?)));
     let checks = vec![
         ran("format", package.states("format", FORMAT)),
         ran("key_id", key_id.and_then(|id| package.states("issuer.key_id", id))),
         ran("payload_sha256", package.states("signature.payload_sha256", digest)),
-        ran("signature", key.clone().and_then(|key| package.check_signature(&key, &signed, pin))),
+        ran("signature", signature.clone().map(|_| "the issuer's key signed this content".into())),
         check_pin(key, pin),
         package.check_digest(
             "candidate_text_sha256",
@@ -83,7 +123,7 @@ fn check(package: &Package<'_>, pin: Pin<'_>) -> (Vec<Check>, Option<Digest>) {
             |node| node.is_object().then(|| Digest::of(node.canonical())),
         ),
     ];
-    (checks, Some(digest))
+    (Unfinished(checks, Some(digest)), signature.ok().map(|(key, signature)| (key, (signed, signature))))
 }
 
 impl Display for PackageReport {
@@ -152,21 +192,9 @@ impl<'d> Package<'d> {
         VerifyingKey::from_bytes(&bytes).map_err(|_| "issuer.public_key is not an Ed25519 key".into())
     }
 
-    fn check_signature(&self, key: &VerifyingKey, signed: &str, pin: Pin<'_>) -> Outcome {
+    fn signature(&self) -> Result<Signature, String> {
         self.states("signature.algorithm", "Ed25519")?;
-        let signature = Signature::from_bytes(&self.hex("signature.value")?);
-        let holds = match pin {
-            // An audit checks many packages by each of the auditor's keys.
-            Pin::AnyOf(keys) if keys.find(key.as_bytes()).is_some() => {
-                keys.signatures.verify(key, &[(signed, signature)]) == [true]
-            }
-            _ => key.verify(signed.as_bytes(), &signature).is_ok(),
-        };
-        if holds {
-            Ok("the issuer's key signed this content".into())
-        } else {
-            Err("the issuer's key did not sign this content".into())
-        }
+        Ok(Signature::from_bytes(&self.hex("signature.value")?))
     }
 
     /// Does not run when the package has neither the content nor a digest of it.

@@ -63,7 +63,9 @@ pub(crate) fn parts<'a>(answer: Answer<'a>, names: &'a Names) -> impl Iterator<I
     let count = pieces.iter().filter(|piece| !matches!(piece.shape, Shape::Reasoning)).count();
     let fresh = || Reader { is_alone: count == 1, left: count, ..Reader::new(answer, names) };
     let mut trial = fresh();
-    let has_no_claim = pieces.iter().all(|piece| matches!(trial.part(piece), Part::Skipped(_)));
+    // Only a reply to a question can be a yes.
+    let has_no_claim =
+        answer.question.is_some() && pieces.iter().all(|piece| matches!(trial.part(piece), Part::Skipped(_)));
     let mut reader = Reader { has_no_claim, ..fresh() };
     pieces.into_iter().map(move |piece| (piece.range.clone(), reader.part(&piece)))
 }

@@ -1,6 +1,6 @@
 //! Evidence packages.
 
-use onus_verify::{MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package};
+use onus_verify::{MAX_PACKAGE_BYTES, PackageReport, Pin, verify_package, verify_packages};
 use serde_json::json;
 
 use crate::producer::{FIRST, Key, STRANGER, keys, sha256};
@@ -100,5 +100,20 @@ fn a_signed_package_that_contradicts_itself_fails() {
 fn what_is_no_package_fails_its_format() {
     for text in [String::new(), "[]".into(), package(FIRST) + &" ".repeat(MAX_PACKAGE_BYTES)] {
         assert_eq!(failed(&text, Pin::None), ["format"]);
+    }
+}
+
+#[test]
+fn packages_verified_together_get_the_reports_that_they_get_alone() {
+    let forged = sign(&content(FIRST), STRANGER);
+    let kinds =
+        [package(FIRST), forged, package(STRANGER), "{".into(), package(FIRST).replace("Ed25519", "RSA")];
+    // Enough that a key gets its table, in runs of every length.
+    let packages: Vec<_> = (0..900_usize).map(|at| kinds[(at * at / 7) % 11 % kinds.len()].clone()).collect();
+    let together = verify_packages(&packages, &keys());
+    assert_eq!(together.len(), packages.len());
+    for (package, report) in packages.iter().zip(together) {
+        assert_eq!(report.valid, *package == kinds[0]);
+        assert_eq!(report.to_string(), verify_package(package.as_bytes(), Pin::AnyOf(&keys())).to_string());
     }
 }
