@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     hash::{BuildHasher, RandomState},
     io::{self, BufRead, BufReader, Read},
 };
@@ -27,8 +27,8 @@ type Verified = Result<Digest, String>;
 pub(crate) struct Held {
     /// None where each has its own file.
     batch: Option<HashMap<PackageId, (String, Verified)>>,
-    /// A hash of each id so far, which is half the memory.
-    seen: HashSet<u64>,
+    /// A hash of each id so far, which is half the memory. A tree grows without a copy of itself.
+    seen: BTreeSet<u64>,
     hasher: RandomState,
 }
 

@@ -71,6 +71,10 @@ impl Leaves {
             self.hashes.pop_front();
             self.first_seq += 1;
         }
+        // Growing by steps would hold the old hashes beside their copy. Room that is unused costs nothing.
+        if self.hashes.len() == HASHES_KEPT / 64 {
+            self.hashes.reserve_exact(HASHES_KEPT - self.hashes.len());
+        }
         self.hashes.push_back(hash);
         self.allowance += ROOTS_PER_RECORD;
     }

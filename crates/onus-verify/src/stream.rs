@@ -13,7 +13,7 @@ use crate::{Keys, Options, Record, Report};
 
 /// The lines that one core takes at a time.
 const LINES_PER_TASK: usize = 64;
-const TASKS_PER_CORE: usize = 16;
+const TASKS_PER_CORE: usize = 8;
 /// A batch ends with the line that takes it past this size. Three batches are in memory at once.
 const BATCH_BYTES: usize = 8 << 20;
 
