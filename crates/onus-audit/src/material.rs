@@ -93,16 +93,17 @@ impl<'a> Material<'a> {
 
     /// A package as the bundle has it.
     pub(crate) fn package_text(&self, id: PackageId) -> io::Result<Cow<'_, str>> {
-        self.packages.get(id, self.bundle, self.keys).map(|(text, _)| text)
+        self.packages.text(id, self.bundle)
     }
 
     /// A package that one of the auditor's keys signed, and the digest of what it signed.
     pub(crate) fn package(&self, id: PackageId) -> Result<(Cow<'_, str>, Digest), Failure> {
-        let (text, verified) = self
-            .packages
-            .get(id, self.bundle, self.keys)
+        let text = self
+            .package_text(id)
             .map_err(|error| Obstacle::PackageMissing.because(format!("the package {id}: {error}")))?;
-        let digest = verified
+        let digest = self
+            .packages
+            .verified(id, &text, self.keys)
             .map_err(|cause| Obstacle::PackageInvalid.because(format!("the package {id}: {cause}")))?;
         Ok((text, digest.to_bytes().into()))
     }

@@ -39,20 +39,24 @@ pub(crate) struct Lines<'b> {
 }
 
 impl Held {
-    pub(crate) fn get(
-        &self,
-        id: PackageId,
-        bundle: &Bundle,
-        keys: &Keys,
-    ) -> io::Result<(Cow<'_, str>, Verified)> {
-        if let Some(batch) = &self.batch {
-            let (text, verified) =
-                batch.get(&id).ok_or_else(|| io::Error::other("it is not beside its record"))?;
-            return Ok((text.into(), verified.clone()));
+    pub(crate) fn text(&self, id: PackageId, bundle: &Bundle) -> io::Result<Cow<'_, str>> {
+        match &self.batch {
+            Some(batch) => batch
+                .get(&id)
+                .map(|(text, _)| text.into())
+                .ok_or_else(|| io::Error::other("it is not beside its record")),
+            None => String::from_utf8(bundle.read(&Bundle::package(id), MAX_PACKAGE_BYTES)?)
+                .map(Cow::Owned)
+                .map_err(io::Error::other),
         }
-        let bytes = bundle.read(&Bundle::package(id), MAX_PACKAGE_BYTES)?;
-        let verified = outcome(verify_package(&bytes, Pin::AnyOf(keys)));
-        Ok((String::from_utf8(bytes).map_err(io::Error::other)?.into(), verified))
+    }
+
+    /// What the verifier says of the package whose [`Self::text`] this is.
+    pub(crate) fn verified(&self, id: PackageId, text: &str, keys: &Keys) -> Verified {
+        match self.batch.as_ref().and_then(|batch| batch.get(&id)) {
+            Some((_, verified)) => verified.clone(),
+            None => outcome(verify_package(text.as_bytes(), Pin::AnyOf(keys))),
+        }
     }
 
     /// Whether the bundle has had this package, so that a later record that needs it must be given it again.

@@ -53,41 +53,49 @@ pub struct Check {
 /// Verifies the package in `bytes`, which is UTF-8 JSON in any layout.
 pub fn verify_package(bytes: &[u8], pin: Pin<'_>) -> PackageReport {
     let (report, signed) = check_all_but_signature(bytes, pin);
-    let holds = signed.is_some_and(|(key, signed)| match pin {
-        Pin::AnyOf(keys) if keys.holds(key.as_bytes()) => keys.signatures.verify(&key, &[signed]) == [true],
-        _ => key.verify(signed.0.as_bytes(), &signed.1).is_ok(),
-    });
-    report.concluded(holds)
+    report.concluded(holding(&[signed], pin) == [true])
 }
 
-/// What [`verify_package`] reports of each package, in half the time.
+/// What [`verify_package`] reports of each package. Their signatures cost less when they are checked together.
 pub fn verify_packages(packages: &[impl AsRef<[u8]>], keys: &Keys) -> Vec<PackageReport> {
-    let check = |package: &_| check_all_but_signature(AsRef::as_ref(package), Pin::AnyOf(keys));
-    let (reports, signed): (Vec<_>, Vec<_>) = packages.iter().map(check).unzip();
-    let key_of = |it: &Option<Signed>| it.as_ref().map(|(key, _)| *key);
-    let holding = signed.chunk_by(|a, b| key_of(a) == key_of(b)).flat_map(|run| {
-        let batch: Vec<_> = run.iter().flatten().map(|(_, (text, signature))| (text, *signature)).collect();
-        match run.first().and_then(key_of) {
-            Some(key) => keys.signatures.verify(&key, &batch),
-            None => vec![false; run.len()],
-        }
-    });
+    let pin = Pin::AnyOf(keys);
+    let (reports, signed): (Vec<_>, Vec<_>) =
+        packages.iter().map(|package| check_all_but_signature(package.as_ref(), pin)).unzip();
+    let runs = signed.chunk_by(|a, b| a.as_ref().map(|it| it.key) == b.as_ref().map(|it| it.key));
+    let holding = runs.flat_map(|run| holding(run, pin));
     reports.into_iter().zip(holding).map(|(report, holds)| report.concluded(holds)).collect()
 }
 
-/// A key, and what it is said to have signed.
-type Signed = (VerifyingKey, (String, Signature));
+/// What a package says that its issuer signed.
+struct Signed {
+    key: VerifyingKey,
+    content: String,
+    signature: Signature,
+}
 
-/// A package's checks, in which a signature that is well formed has not been tried.
+/// Whether each signature holds, in a run that has one key or no signatures at all.
+fn holding(run: &[Option<Signed>], pin: Pin<'_>) -> Vec<bool> {
+    match (run.first(), pin) {
+        // Only the auditor's keys are worth a table.
+        (Some(Some(Signed { key, .. })), Pin::AnyOf(keys)) if keys.holds(key.as_bytes()) => {
+            let batch: Vec<_> = run.iter().flatten().map(|it| (&it.content, it.signature)).collect();
+            keys.signatures.verify(key, &batch)
+        }
+        _ => {
+            let holds = |it: &Signed| it.key.verify(it.content.as_bytes(), &it.signature).is_ok();
+            run.iter().map(|signed| signed.as_ref().is_some_and(holds)).collect()
+        }
+    }
+}
+
+/// A package's checks, in which that of the signature fails until the signature is shown to hold.
 struct Unfinished(Vec<Check>, Option<Digest>);
 
 impl Unfinished {
     fn concluded(self, signature_holds: bool) -> PackageReport {
         let Self(mut checks, payload_sha256) = self;
-        if let Some(check) = checks.iter_mut().find(|it| it.name == "signature" && it.ok == Some(true))
-            && !signature_holds
-        {
-            *check = ran(check.name, Err("the issuer's key did not sign this content".into()));
+        if signature_holds && let Some(check) = checks.iter_mut().find(|it| it.name == "signature") {
+            *check = ran(check.name, Ok("the issuer's key signed this content".into()));
         }
         PackageReport { valid: checks.iter().all(|check| check.ok != Some(false)), checks, payload_sha256 }
     }
@@ -108,7 +116,7 @@ fn check_all_but_signature(bytes: &[u8], pin: Pin<'_>) -> (Unfinished, Option<Si
         ran("format", package.states("format", FORMAT)),
         ran("key_id", key_id.and_then(|id| package.states("issuer.key_id", id))),
         ran("payload_sha256", package.states("signature.payload_sha256", digest)),
-        ran("signature", signature.clone().map(|_| "the issuer's key signed this content".into())),
+        ran("signature", signature.clone().and(Err("the issuer's key did not sign this content".into()))),
         check_pin(key, pin),
         package.check_digest(
             "candidate_text_sha256",
@@ -123,7 +131,8 @@ fn check_all_but_signature(bytes: &[u8], pin: Pin<'_>) -> (Unfinished, Option<Si
             |node| node.is_object().then(|| Digest::of(node.canonical())),
         ),
     ];
-    (Unfinished(checks, Some(digest)), signature.ok().map(|(key, signature)| (key, (signed, signature))))
+    let signed = signature.ok().map(|(key, signature)| Signed { key, content: signed, signature });
+    (Unfinished(checks, Some(digest)), signed)
 }
 
 impl Display for PackageReport {
