@@ -7,9 +7,9 @@ use std::{ops::ControlFlow, sync::atomic::Ordering, thread, time::Duration};
 
 use jiff::Timestamp;
 use onus_ledger::{Books, LedgerError, Query, Record, Shelf, Snapshot, random};
-use onus_records::{RecordType, ReviewId, ReviewState, Seq, StepOf};
+use onus_records::{HeldVerdict, RecordType, ReviewId, ReviewState, Seq, StepOf};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     Instance,
@@ -152,7 +152,7 @@ impl Instance {
         let Some(record) = ledger.record(seq)? else { return Ok(None) };
         let Some((verdict, state)) = announced(&record) else { return Ok(None) };
         let Some(verdict) = ledger.record(verdict)? else { return Ok(None) };
-        let payload = verdict.read::<Value>().ok().flatten();
+        let action = verdict.read().ok().flatten().and_then(|it: HeldVerdict| it.request.action);
         let body = json!({
             "type": if state == ReviewState::Open { "review.opened".to_owned() } else { format!("review.{state}") },
             "timestamp": record.ts,
@@ -160,7 +160,7 @@ impl Instance {
                 "id": ReviewId::of(verdict.hash),
                 "instance_id": self.ledger.instance_id(),
                 "seq": verdict.seq,
-                "action": payload.as_ref().and_then(|it| it.pointer("/request/action")),
+                "action": action,
                 "state": state,
             },
         });

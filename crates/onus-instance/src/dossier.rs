@@ -2,8 +2,8 @@
 
 use onus_json::Fault;
 use onus_kernel::{Case, KernelError};
-use onus_records::Review;
-use serde::{Deserialize, Serialize};
+use onus_records::{HeldVerdict, Review};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -36,6 +36,17 @@ pub struct Dossier {
     pub record: Value,
 }
 
+impl Dossier {
+    /// The payload of its record.
+    pub fn verdict<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        #[derive(Deserialize)]
+        struct Line<T> {
+            payload: T,
+        }
+        Line::deserialize(&self.record).map(|line| line.payload).map_err(Fault::new)
+    }
+}
+
 impl Instance {
     /// The first `limit` open reviews that are `wanted`, from the one that expires soonest.
     pub fn open_reviews(
@@ -51,8 +62,11 @@ impl Instance {
     pub fn dossier(&self, Case { review, why, arguments, .. }: Case) -> Result<Dossier, InstanceError> {
         let record = self.ledger.snapshot()?.record(review.verdict.seq)?.filter(|it| it.payload.is_some());
         let line = record.ok_or_else(|| KernelError::NoReview(review.id.clone()))?.line();
-        let record: Value = serde_json::from_str(&line).map_err(Fault::new)?;
-        let recorded = || record.pointer("/payload/request/facts_input").filter(|it| !it.is_null()).cloned();
-        Ok(Dossier { review, why, arguments: arguments.or_else(recorded), record })
+        let mut dossier =
+            Dossier { review, why, arguments, record: serde_json::from_str(&line).map_err(Fault::new)? };
+        if dossier.arguments.is_none() {
+            dossier.arguments = dossier.verdict::<HeldVerdict>()?.request.facts_input;
+        }
+        Ok(dossier)
     }
 }

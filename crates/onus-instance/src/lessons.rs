@@ -2,12 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use onus_claims::{DemotionReason, Finding, Verdict};
+use onus_claims::{Checked, DemotionReason, Finding, Verdict};
 use onus_domain::read_expectations;
 use onus_files::FileFault;
-use onus_json::Fault;
-use onus_records::{Findings, Principal, Question, ReviewState};
-use serde::{Deserialize, Serialize};
+use onus_records::{Findings, HeldVerdict, Principal, Question, ReviewState};
+use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
@@ -43,7 +42,7 @@ pub struct TaughtDomain {
 
 impl Lessons {
     /// It leaves out a claim that reviewers differ on, and one that holds a mask, which is never VERIFIED.
-    pub fn of(Dossier { review, record, .. }: &Dossier) -> Result<Self, InstanceError> {
+    pub fn of(dossier @ Dossier { review, .. }: &Dossier) -> Result<Self, InstanceError> {
         let mut votes = BTreeMap::new();
         for label in review.opinions.iter().flat_map(|it| &it.signed.opinion.claims) {
             let vote = votes.entry(label.claim).or_insert(Some(label.supported));
@@ -52,14 +51,11 @@ impl Lessons {
         if review.state == ReviewState::Open || votes.is_empty() {
             return Err(Conflict::NoLessons.into());
         }
-        let at = |path| record.pointer(path).unwrap_or(&Value::Null);
-        let (Findings::Decided { evidence } | Findings::Evaluated(evidence)) =
-            Findings::deserialize(at("/payload/result")).map_err(Fault::new)?;
-        let claims = evidence.claims.into_iter().enumerate();
+        let HeldVerdict::<Findings, Question> { request: question, result, .. } = dossier.verdict()?;
+        let claims = Checked::from(result).claims.into_iter().enumerate();
         let labelled = claims
             .filter(|(_, finding)| finding.demotion_reason != Some(DemotionReason::ClaimMasked))
             .filter_map(|(number, finding)| Some((finding, votes.get(&number).copied()??)));
-        let question = Question::deserialize(at("/payload/request")).map_err(Fault::new)?;
         Ok(Self { question, labelled: labelled.collect() })
     }
 

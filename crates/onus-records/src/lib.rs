@@ -61,7 +61,8 @@ pub use ranking::{
 };
 pub use reach::Reach;
 pub use review::{
-    GivenOpinion, Matter, Objection, Requested, Review, ReviewId, ReviewState, ReviewStep, StepOf,
+    GivenOpinion, HeldRequest, HeldVerdict, Matter, Objection, Requested, Review, ReviewId, ReviewState,
+    ReviewStep, StepOf,
 };
 pub use reviewer::{Label, Opinion, ReviewOutcome, Reviewer, Roster, SignedOpinion};
 pub use reviewer_key::ReviewerKey;

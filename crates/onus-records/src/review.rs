@@ -5,7 +5,8 @@ use std::{fmt, str::FromStr, time::Duration};
 use jiff::Timestamp;
 use onus_json::Digest;
 use onus_rules::{ReviewTerms, is_same_name};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
@@ -125,6 +126,29 @@ pub struct StepOf {
     pub verdict: Position,
     /// What a step of a review leaves it in.
     pub state: Option<ReviewState>,
+}
+
+/// A verdict on claims or on a tool call, read as far as its review needs.
+#[derive(Debug, Deserialize)]
+pub struct HeldVerdict<R = IgnoredAny, Q = HeldRequest> {
+    /// Where a tool call waits.
+    pub gate: Option<Gate>,
+    /// What was asked.
+    pub request: Q,
+    /// What was decided.
+    pub result: R,
+}
+
+/// What a reviewer is shown of a [`Question`] or of a [`ToolQuestion`](crate::ToolQuestion).
+#[derive(Debug, Deserialize)]
+#[expect(missing_docs, reason = "each is that of the request")]
+pub struct HeldRequest {
+    pub action: Option<String>,
+    pub actor: Option<String>,
+    pub facts_input: Option<Value>,
+    pub domain_name: Option<String>,
+    pub question: Option<String>,
+    pub text: Option<String>,
 }
 
 /// Why a review cannot take a step.

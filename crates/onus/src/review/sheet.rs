@@ -7,10 +7,12 @@ use onus_claims::Verdict;
 use onus_instance::Dossier;
 use onus_json::{Digest, chain_form};
 use onus_masking::Masker;
-use onus_records::{GivenOpinion, Link, Outcome, Question, Review, ReviewId, ReviewState, Seq};
+use onus_records::{
+    GivenOpinion, HeldRequest, HeldVerdict, Link, Outcome, Review, ReviewId, ReviewState, Seq,
+};
 use onus_rules::ClaimResult;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::quoting::{escaped, quoted};
 use crate::{explanation::marked, output::note};
@@ -41,10 +43,10 @@ pub(super) fn checked(id: &ReviewId, mut dossier: Dossier) -> Result<Dossier> {
         kind == "verdict" && *verdict == Link { seq, hash } && ReviewId::of(hash) == *id && named == id,
         "the record that came with {id} does not have that review's hash; do not trust this server"
     );
-    let recorded = payload.pointer("/request/facts_input").filter(|it| !it.is_null());
-    if !are_alike(dossier.arguments.as_ref(), recorded) {
+    let recorded = dossier.verdict::<HeldVerdict>()?.request.facts_input;
+    if !are_alike(dossier.arguments.as_ref(), recorded.as_ref()) {
         note("warning: the arguments that came with the review are not its record's, which are used instead");
-        dossier.arguments = recorded.cloned();
+        dossier.arguments = recorded;
     }
     Ok(dossier)
 }
@@ -57,24 +59,25 @@ fn are_alike(shown: Option<&Value>, recorded: Option<&Value>) -> bool {
 }
 
 /// A dossier that has been [`checked`], in words.
-pub(super) fn describe(Dossier { review, arguments, record, .. }: &Dossier) -> Result<String> {
-    let at = |path: &str| record.pointer(&format!("/payload/{path}")).filter(|it| !it.is_null());
-    let result =
-        at("result").and_then(|it| Outcome::deserialize(it).ok()).context("the verdict has no result")?;
+pub(super) fn describe(dossier @ Dossier { review, arguments, .. }: &Dossier) -> Result<String> {
+    let HeldVerdict::<Outcome<'_>> { gate, request, result } =
+        dossier.verdict().context("the verdict has no result")?;
+    let HeldRequest { action, actor, facts_input, domain_name, question, text } = request;
     let mut out =
         format!("{}\nverdict: record {} {}\n", standing(review), review.verdict.seq, review.verdict.hash);
     let mut section = |title: &str, text: &str| write!(out, "\n{title}\n{}", quoted(text));
 
     let names = [
-        ("action", "request/action"),
-        ("actor", "request/actor"),
-        ("domain", "request/domain_name"),
-        ("held in", "gate"),
+        ("action", json!(action)),
+        ("actor", json!(actor)),
+        ("domain", json!(domain_name)),
+        ("held in", json!(gate)),
     ];
-    let named = names.map(|(name, path)| at(path).map(|value| format!("{name}: {value}")));
-    section("request", &named.into_iter().flatten().collect::<Vec<_>>().join("\n"))?;
+    let named =
+        names.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| format!("{name}: {value}"));
+    section("request", &named.collect::<Vec<_>>().join("\n"))?;
     if let Some(arguments) = arguments {
-        let is_recorded = Some(arguments) == at("request/facts_input");
+        let is_recorded = Some(arguments) == facts_input.as_ref();
         let title = if is_recorded {
             "arguments"
         } else {
@@ -82,8 +85,7 @@ pub(super) fn describe(Dossier { review, arguments, record, .. }: &Dossier) -> R
         };
         section(title, &serde_json::to_string_pretty(arguments)?)?;
     }
-    if let Some(Question { text, question, .. }) = at("request").and_then(|it| Question::deserialize(it).ok())
-    {
+    if let Some(text) = text {
         question.iter().try_for_each(|question| section("question", question))?;
         section("text", &text)?;
     }
@@ -107,7 +109,7 @@ pub(super) fn describe(Dossier { review, arguments, record, .. }: &Dossier) -> R
     }
     for GivenOpinion { reviewer, signed } in &review.opinions {
         let said = format!("{}: {}", escaped(reviewer), escaped(&signed.opinion.reason));
-        section(serde_json::json!(signed.opinion.outcome).as_str().unwrap_or_default(), &said)?;
+        section(json!(signed.opinion.outcome).as_str().unwrap_or_default(), &said)?;
     }
     if review.state == ReviewState::Open {
         let (id, hash) = (&review.id, review.verdict.hash);
