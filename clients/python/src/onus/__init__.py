@@ -3,11 +3,18 @@
 `onus.verify_evidence_package` and `onus.domain_policy` each stand alone, and can be copied as one file.
 """
 
-from onus.client import Client, Decision, Evaluation, Ranking, Record, Workflow
-from onus.review import Clearance, Review, Standing
+from onus.async_client import AsyncClient, AsyncWorkflow
+from onus.client import Client, Workflow
+from onus.results import AsyncDecision, AsyncEvaluation, Decision, Evaluation, Ranking, Record
+from onus.review import AsyncReview, Clearance, Review, Standing
 from onus.transport import OnusError
 
 __all__ = [
+    "AsyncClient",
+    "AsyncDecision",
+    "AsyncEvaluation",
+    "AsyncReview",
+    "AsyncWorkflow",
     "Clearance",
     "Client",
     "Decision",

@@ -4,73 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass, field
 from ssl import SSLContext
-from typing import TYPE_CHECKING, Any, Literal, Mapping, NamedTuple, Sequence
+from typing import Any, Mapping, Sequence
 from urllib.parse import quote
 
+from onus.results import Decision, Evaluation, Ranking, Record
 from onus.review import Review
 from onus.transport import Reply, Transport
-
-if TYPE_CHECKING:
-    from onus.verify_evidence_package import Report
-
-Disposition = Literal["ALLOW", "REVIEW", "DENY"]
-
-
-class Record(NamedTuple):
-    """Where a decision stands in the chain. An export that lacks this hash is incomplete."""
-
-    seq: int
-    hash: str
-
-
-@dataclass(frozen=True)
-class _Adjudicated:
-    result: dict[str, Any]
-    record: Record
-    package_id: str
-    review: Review | None = field(compare=False)
-
-    @property
-    def decision(self) -> Disposition:
-        decision: Disposition = self.result["decision"]
-        return decision
-
-    @property
-    def allowed(self) -> bool:
-        return self.decision == "ALLOW"
-
-    def __bool__(self) -> bool:
-        """So that `if wf.decide(...)` does not let a DENY through."""
-        return self.allowed
-
-
-@dataclass(frozen=True)
-class Decision(_Adjudicated):
-    """Whether an action may go ahead. `result` has `evidence`, `authority`, `reasons`, `computed_facts`."""
-
-
-@dataclass(frozen=True)
-class Evaluation(_Adjudicated):
-    """Whether the sources support a text. `result` has its `claims`; `package` is the signed file."""
-
-    package: bytes = field(repr=False)
-
-    def verify(self, pin_key: str | None = None) -> Report:
-        """Checks the package offline. Without a pin, anyone may have issued it."""
-        # Imported here, or `python -m onus.verify_evidence_package` would load it twice.
-        from onus.verify_evidence_package import verify_package
-
-        return verify_package(self.package, pin_key)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """The routes that may serve a request. `result` has those `ranked` and those `rejected`."""
-
-    result: dict[str, Any]
-    record: Record
 
 
 class Client:
@@ -150,7 +90,7 @@ class Client:
         return json.loads(self._transport.send(f"/api/records/{seq:d}").body)["payload"] or {}
 
     def key_id(self) -> str:
-        """The id of the key that signs packages now. To pin it, get it once and keep it."""
+        """The id of the key that signs packages now, or of its root. To pin it, get it once and keep it."""
         return str(json.loads(self._transport.send("/api/evidence/public-key").body)["key_id"])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import math
 import time
@@ -9,10 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
 
-from onus.transport import OnusError, Transport
+from onus.transport import OnusError, Threads, Transport
 
 # Under the time after which proxies usually drop a silent connection.
 _WAIT_AT_ONCE = 25
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -79,3 +81,29 @@ class Review:
     def report(self, status: Literal["ok", "error", "unknown"]) -> None:
         """Records what came of the action, once, after `use` allowed it."""
         self._transport.send(f"{self._path}/result", {"status": status})
+
+
+class AsyncReview:
+    """A `Review` whose calls are awaited."""
+
+    def __init__(self, review: Review, threads: Threads) -> None:
+        self.id, self._review, self._threads = review.id, review, threads
+
+    def __repr__(self) -> str:
+        return f"AsyncReview({self.id!r})"
+
+    async def poll(self) -> Standing:
+        return await self._threads.run(self._review.poll)
+
+    async def wait(self, timeout: float | None = None) -> Standing:
+        """It asks again and again, so that a long wait holds no thread and can be cancelled."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (standing := await self.poll()).state == "open" and (left := deadline - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, _POLL_SECONDS))
+        return standing
+
+    async def use(self) -> Clearance:
+        return await self._threads.run(self._review.use)
+
+    async def report(self, status: Literal["ok", "error", "unknown"]) -> None:
+        await self._threads.run(lambda: self._review.report(status))

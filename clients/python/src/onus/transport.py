@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from ssl import SSLContext
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
 
 _PASSING_FAULTS = {408, 502, 503, 504}
 _LONGEST_WAIT = 8.0
+_Result = TypeVar("_Result")
 
 
 class OnusError(Exception):
@@ -81,3 +84,10 @@ class Transport:
             raise OnusError(error.code, detail) from None
         except (OSError, HTTPException) as error:
             raise OnusError(None, f"no answer from {request.host}: {error}") from error
+
+
+class Threads(ThreadPoolExecutor):
+    """Where an async client's requests wait, so that they keep nothing from the loop's own executor."""
+
+    async def run(self, request: Callable[[], _Result]) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self, request)

@@ -24,6 +24,7 @@ from typing import Any, Callable, NamedTuple, TypedDict
 __all__ = ["Check", "Report", "verify_package"]
 
 FORMAT = "earl-evidence-package/1"
+VOUCHER_FORMAT = "onus-voucher/1"
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 128
 # Longer integers take quadratic time to convert, and newer Pythons refuse them.
@@ -47,7 +48,8 @@ class Report(TypedDict):
 
 
 def verify_package(data: bytes, pin_key: str | None = None) -> Report:
-    """Verify the bytes of a package file. `pin_key` is the id of the key that must have signed it.
+    """Verify the bytes of a package file. `pin_key` is the id of the key that must have signed it,
+    or have vouched for the key that did.
 
     It takes bytes because an ordinary JSON parser would hide a duplicate member.
     """
@@ -106,9 +108,34 @@ def _check_pin(package: dict[str, Any], pin_key: str | None) -> str:
     if pin_key is None:
         raise _NotRun("no key was pinned, so anyone may have issued it")
     key_id = _sha256(_public_key(package))
-    if pin_key.lower() != key_id:
+    if pin_key.lower() == key_id:
+        return "the issuer's key is pinned"
+    if _get(package, "issuer.voucher") is None:
         raise ValueError(f"the issuer's key, {key_id}, is not pinned")
-    return "the issuer's key is pinned"
+    return _check_voucher(package, pin_key)
+
+
+def _check_voucher(package: dict[str, Any], pin_key: str) -> str:
+    """A root key's word that the issuer's key may sign for a term."""
+    _states(package, "issuer.voucher.format", VOUCHER_FORMAT)
+    names = ["format", "instance_id", "key", "not_before", "not_after"]
+    *_, not_before, not_after = lines = [_text(package, f"issuer.voucher.{name}") for name in names]
+    if not all(
+        re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", it, re.ASCII) for it in (not_before, not_after)
+    ):
+        raise ValueError("the voucher's times must be like 2026-01-31T23:59:59Z")
+    root, signature = _hex(package, "issuer.voucher.root", 32), _hex(package, "issuer.voucher.signature", 64)
+    if not _signature_holds(root, "".join(f"{line}\n" for line in lines).encode(), signature):
+        raise ValueError("the voucher's root did not sign it")
+    if _hex(package, "issuer.voucher.key", 32) != _public_key(package):
+        raise ValueError("the voucher is for another key than the issuer's")
+    if pin_key.lower() != _sha256(root):
+        raise ValueError(f"the issuer's root key, {_sha256(root)}, is not pinned")
+    # Times in UTC sort as their text does, down to the second.
+    issued_at = _text(package, "issued_at")
+    if len(issued_at) < 19 or not not_before[:19] <= issued_at[:19] <= not_after[:19]:
+        raise ValueError(f"{_quoted(issued_at)} is outside the key's term, {not_before} to {not_after}")
+    return "a pinned key vouches for the issuer's"
 
 
 def _check_digest(package: dict[str, Any], path: str, kind: type, digest_path: str) -> str:
