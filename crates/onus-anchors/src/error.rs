@@ -31,8 +31,8 @@ pub enum Failure {
     Copy(String, io::Error),
     #[error("it holds no anchor of the instance {0:?}")]
     NoAnchors(String),
-    #[error("the variable that {0} names is not set")]
-    Unset(&'static str),
+    #[error(transparent)]
+    Credential(#[from] onus_credentials::CredentialError),
     #[error("no answer in {} seconds", .0.as_secs())]
     Silent(Duration),
     #[error(transparent)]

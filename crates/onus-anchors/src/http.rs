@@ -1,12 +1,11 @@
 //! What the publishers that speak HTTP share: their client, their URL and their credentials.
 
-use std::{env, fmt, io::Read, sync::LazyLock, time::Duration};
+use std::{io::Read, sync::LazyLock, time::Duration};
 
 use http::{Method, Response, Uri};
 use onus_http::HttpError;
 use onus_json::{Fault, Node};
 use reqwest::blocking::{Client, ClientBuilder};
-use zeroize::Zeroizing;
 
 use crate::error::Failure;
 
@@ -50,40 +49,4 @@ pub(crate) fn read_url(node: &Node<'_>) -> Result<Uri, Fault> {
     }
     let url = text.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
     url.ok_or_else(|| node.fault("expected a URL that starts with https:// or http://"))
-}
-
-/// A credential, by the environment variable that holds it. It is read at each use.
-pub(crate) struct Credential {
-    /// The key that names the variable. Messages give this, in case its value is the secret itself.
-    setting: &'static str,
-    variable: String,
-}
-
-impl Credential {
-    pub(crate) fn required(table: &Node<'_>, setting: &'static str) -> Result<Self, Fault> {
-        let node = table.required(setting)?;
-        let variable = node.string()?.to_owned();
-        if variable.is_empty() || !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err(node.fault("expected the name of an environment variable, not its value"));
-        }
-        Ok(Self { setting, variable })
-    }
-
-    pub(crate) fn optional(table: &Node<'_>, setting: &'static str) -> Result<Option<Self>, Fault> {
-        table.optional(setting).map(|_| Self::required(table, setting)).transpose()
-    }
-
-    pub(crate) fn value(&self) -> Result<Zeroizing<String>, Failure> {
-        let value = Zeroizing::new(env::var(&self.variable).unwrap_or_default());
-        match value.trim() {
-            "" => Err(Failure::Unset(self.setting)),
-            value => Ok(Zeroizing::new(value.to_owned())),
-        }
-    }
-}
-
-impl fmt::Debug for Credential {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.setting)
-    }
 }

@@ -3,16 +3,12 @@
 //! A lock protects a version, not a key: anyone who may write can put a new version or a delete marker
 //! over it. So every read here is of versions.
 
-use std::{iter, time::SystemTime};
+use std::iter;
 
-use aws_credential_types::Credentials;
-use aws_sigv4::{
-    http_request::{self as signing, SignableBody, SignableRequest},
-    sign::v4::SigningParams,
-};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{Method, Response, Uri};
 use jiff::{SignedDuration, Timestamp};
+use onus_credentials::Aws;
 use onus_json::Digest;
 use onus_records::{MAX_LINE_BYTES, Seq};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -23,7 +19,7 @@ use serde_json::{Value, json};
 use crate::{
     archive::{Archive, Visitor},
     error::Failure,
-    http::{Credential, send},
+    http::send,
     name::Name,
 };
 
@@ -39,9 +35,7 @@ pub(crate) struct Bucket {
     /// Empty, or ending with a slash.
     pub(crate) prefix: String,
     pub(crate) region: String,
-    pub(crate) access_key: Credential,
-    pub(crate) secret_key: Credential,
-    pub(crate) session_token: Option<Credential>,
+    pub(crate) credentials: Aws,
     pub(crate) lock_mode: &'static str,
     pub(crate) lock_for: SignedDuration,
 }
@@ -160,26 +154,13 @@ impl Bucket {
         url.set_path(&path.split('/').map(escaped).collect::<Vec<_>>().join("/"));
         url.set_query(Some(&*query.join("&")).filter(|query| !query.is_empty()));
 
-        let (lines, payload) = (headers.iter().copied(), SignableBody::Bytes(body));
-        let signable = SignableRequest::new(method.as_str(), url.as_str(), lines.clone(), payload);
-        let signature = self.sign(signable.map_err(Failure::unsent)?)?;
-        let reply =
-            send(method.clone(), url.as_str(), lines.chain(signature.headers()), body, MAX_LINE_BYTES)?;
+        // The signature goes in headers, so that no URL holds a credential.
+        let (keys, lines) = (self.credentials.keys_blocking()?, headers.iter().copied());
+        let signature = keys.sign(("s3", &self.region), (&method, url.as_str()), lines.clone(), body)?;
+        let signature =
+            signature.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap_or_default()));
+        let reply = send(method.clone(), url.as_str(), lines.chain(signature), body, MAX_LINE_BYTES)?;
         if reply.status().is_success() { Ok(reply) } else { Err(refusal(method, &reply)) }
-    }
-
-    /// The signature goes in headers, so that no URL holds a credential.
-    fn sign(&self, request: SignableRequest<'_>) -> Result<signing::SigningInstructions, Failure> {
-        let token = self.session_token.as_ref().map(Credential::value).transpose()?;
-        let (id, secret) = (self.access_key.value()?, self.secret_key.value()?);
-        let identity = Credentials::new(&*id, &*secret, token.as_deref().cloned(), None, "onus").into();
-        let mut settings = signing::SigningSettings::default();
-        settings.percent_encoding_mode = signing::PercentEncodingMode::Single;
-        settings.payload_checksum_kind = signing::PayloadChecksumKind::XAmzSha256;
-        settings.uri_path_normalization_mode = signing::UriPathNormalizationMode::Disabled;
-        let signer = SigningParams::builder().identity(&identity).region(&self.region).name("s3");
-        let signer = signer.time(SystemTime::now()).settings(settings).build().map_err(Failure::unsent)?;
-        Ok(signing::sign(request, &signer.into()).map_err(Failure::unsent)?.into_parts().0)
     }
 }
 

@@ -6,13 +6,14 @@ use std::{
 };
 
 use jiff::SignedDuration;
+use onus_credentials::{Aws, Variable};
 use onus_json::{Fault, Node};
 use onus_tlog::WitnessKey;
 
 use crate::{
     error::AnchorError,
     folder::Folder,
-    http::{Credential, read_url},
+    http::read_url,
     publisher::{Place, Publisher},
     s3::Bucket,
     time_stamp::Authority,
@@ -79,6 +80,7 @@ fn bucket(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
         "access_key_env",
         "secret_key_env",
         "session_token_env",
+        "profile",
         "lock_days",
         "lock_mode",
     ])?;
@@ -102,19 +104,33 @@ fn bucket(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
         url,
         prefix,
         region: filled(&table.required("region")?)?.to_owned(),
-        access_key: Credential::required(table, "access_key_env")?,
-        secret_key: Credential::required(table, "secret_key_env")?,
-        session_token: Credential::optional(table, "session_token_env")?,
+        credentials: credentials(table)?,
         lock_mode: lock_mode.unwrap_or("COMPLIANCE"),
         lock_for: SignedDuration::from_hours(24 * lock_days),
     };
     Ok((format!("{}/{}", bucket.url.to_string().trim_end_matches('/'), bucket.prefix), Place::Bucket(bucket)))
 }
 
+fn credentials(table: &Node<'_>) -> Result<Aws, Fault> {
+    let profile = table.optional("profile");
+    if ["access_key_env", "secret_key_env", "session_token_env"]
+        .iter()
+        .all(|key| table.optional(key).is_none())
+    {
+        return Ok(Aws::chain(profile.as_ref().map(filled).transpose()?));
+    }
+    if let Some(profile) = profile {
+        return Err(profile.fault("give a profile, or the variables that hold the keys, and not both"));
+    }
+    let (id, secret) =
+        (Variable::required(table, "access_key_env")?, Variable::required(table, "secret_key_env")?);
+    Ok(Aws::variables(id, secret, Variable::optional(table, "session_token_env")?))
+}
+
 fn authority(table: &Node<'_>, _: &Path) -> Result<(String, Place), Fault> {
     table.only_keys(&["kind", "url", "authorization_env"])?;
     let url = read_url(&table.required("url")?)?;
-    let authorization = Credential::optional(table, "authorization_env")?;
+    let authorization = Variable::optional(table, "authorization_env")?;
     Ok((url.to_string(), Place::Authority(Authority { url, authorization })))
 }
 

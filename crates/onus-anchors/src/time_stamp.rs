@@ -2,15 +2,13 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{Method, Uri};
+use onus_credentials::Variable;
 use onus_json::Digest;
 use onus_ledger::random;
 use onus_timestamp::{Token, request};
 use serde_json::{Value, json};
 
-use crate::{
-    error::Failure,
-    http::{Credential, send},
-};
+use crate::{error::Failure, http::send};
 
 /// Room for a long chain of certificates.
 const MAX_REPLY_BYTES: usize = 64 << 10;
@@ -18,14 +16,14 @@ const MAX_REPLY_BYTES: usize = 64 << 10;
 #[derive(Debug)]
 pub(crate) struct Authority {
     pub(crate) url: Uri,
-    pub(crate) authorization: Option<Credential>,
+    pub(crate) authorization: Option<Variable>,
 }
 
 impl Authority {
     /// Has `hash` stamped, and gives the proof. Only an auditor has roots to check it by, so its time is not copied out.
     pub(crate) fn stamp(&self, hash: Digest) -> Result<Value, Failure> {
         let nonce = u64::from_be_bytes(random().map_err(Failure::unsent)?);
-        let authorization = self.authorization.as_ref().map(Credential::value).transpose()?;
+        let authorization = self.authorization.as_ref().map(Variable::value).transpose()?;
         let headers = authorization.iter().map(|value| ("authorization", value.as_str()));
         let headers = headers.chain([("content-type", "application/timestamp-query")]);
         let body = request(hash.as_bytes(), nonce).map_err(Failure::unsent)?;

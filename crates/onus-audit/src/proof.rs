@@ -5,8 +5,9 @@
 
 use jiff::Timestamp;
 use onus_json::Digest;
+use onus_records::Voucher;
 use onus_tlog::{Frontier, Head, Note, origin};
-use onus_verify::{Lone, Record};
+use onus_verify::{Keys, Lone, Record};
 use serde::{Deserialize, Serialize};
 
 use crate::AuditOptions;
@@ -36,6 +37,9 @@ pub struct Proof {
     /// The records outside it that its decisions read, or that account for its purges, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub beside: Vec<Proved>,
+    /// The vouchers of the short-lived keys that signed any of these records.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vouchers: Vec<Voucher>,
     /// The notes that witnesses cosigned.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cosigned: Vec<Proved>,
@@ -57,6 +61,8 @@ pub(crate) struct Proving<'a> {
     options: &'a AuditOptions,
     /// A receipt has no neighbours, since it claims no period.
     is_receipt: bool,
+    /// The auditor's keys, with those that they vouch for in the proof.
+    pub(crate) keys: Keys,
     /// The signed tree, unless the note is no good.
     pub(crate) head: Option<Head>,
     /// The key that signed it.
@@ -84,8 +90,11 @@ impl<'a> Proving<'a> {
         let mut problems = Vec::new();
         let (head, signer) =
             signed_head(&proof.checkpoint, options).map_err(|cause| problems.push(cause)).ok().unzip();
-        let mut lone =
-            |line: &String| Lone::verify(line, &options.keys).map_err(|cause| problems.push(cause)).ok();
+        let mut keys = options.keys.clone();
+        for voucher in &proof.vouchers {
+            problems.extend(keys.honour(&serde_json::json!(voucher).to_string(), &options.instance_id).err());
+        }
+        let mut lone = |line: &String| Lone::verify(line, &keys).map_err(|cause| problems.push(cause)).ok();
         let (before, after) =
             (proof.before.as_ref().and_then(&mut lone), proof.after.as_ref().and_then(&mut lone));
         let mut beside: Vec<_> =
@@ -105,6 +114,7 @@ impl<'a> Proving<'a> {
             proof,
             options,
             is_receipt,
+            keys,
             head,
             signer,
             before,

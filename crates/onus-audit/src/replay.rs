@@ -79,7 +79,8 @@ impl Replay {
     }
 
     fn tool(&mut self, seq: u64, payload: &Value, material: &Material<'_>) -> Result<(), Failure> {
-        let Attribution { caller: Some(caller), package: None } = deserialize(&Node::root(payload))? else {
+        let Attribution { caller: Some(caller), package: None, .. } = deserialize(&Node::root(payload))?
+        else {
             return Err(Obstacle::Unreadable.because("it must name its caller, and no package"));
         };
         let ToolVerdict::<IgnoredAny> { gate, read, request, semantics, .. } =
@@ -107,7 +108,7 @@ impl Replay {
         material: &Material<'_>,
     ) -> Result<(), Failure> {
         let verdict = Node::root(payload);
-        let Attribution { caller: Some(caller), package: Some(package) } = deserialize(&verdict)? else {
+        let Attribution { caller: Some(caller), package: Some(package), .. } = deserialize(&verdict)? else {
             return Err(Obstacle::Unreadable.because("it must name its caller and its package"));
         };
         // Only the guard acts on an evaluation itself.

@@ -59,7 +59,8 @@ pub fn audit(
     let mut stamps = StampCheck::new(options.tsa_roots.as_ref());
     progress.begin("auditing", length);
     let input = BufReader::with_capacity(1 << 18, Counted(records, progress));
-    let chain = verify_chain_with(input, &options.keys, &trust, |record| {
+    let keys = proving.as_ref().map_or(&options.keys, |it| &it.keys).clone();
+    let chain = verify_chain_with(input, &keys, &trust, |record| {
         if last.replace(Link { seq: Seq(record.seq), hash: hash_of(&record) }).is_none() {
             problems.extend(gap(&record, options));
             let (before, beside) =

@@ -2,8 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::{HeaderMap, Uri, header::RETRY_AFTER};
+use http::{HeaderMap, header::RETRY_AFTER};
+use onus_credentials::CredentialError;
 use onus_masking::Masker;
+use onus_providers::Provider;
 use onus_records::FailureReason::{self, *};
 use serde_json::Value;
 
@@ -29,7 +31,10 @@ const CODES: [(FailureReason, &[&str]); 5] = [
 const NO_CREDIT: [&str; 2] = ["your credit balance is too low", "you have reached your specified"];
 /// What a 404 can be about besides the model.
 const STORED: [&str; 7] = ["item", "file", "response", "conversation", "container", "vector store", "cached"];
-const TOO_LONG: [&str; 6] = [
+/// How Bedrock begins to say, with a 400, that it has no such model.
+const NO_MODEL: [&str; 2] = ["the provided model identifier is invalid", "invocation of model id"];
+const TOO_LONG: [&str; 7] = [
+    "input is too long",
     "prompt is too long",
     "exceeds the maximum number of tokens",
     "longer than the context length",
@@ -50,6 +55,10 @@ const STATUSES: [(&str, u16); 8] = [
     ("invalid_prompt", 400),
 ];
 
+/// The status that each of Bedrock's exceptions stands for, where that is not the server's fault.
+const EXCEPTIONS: [(&str, u16); 4] =
+    [("throttling", 429), ("servicequotaexceeded", 429), ("validation", 400), ("modeltimeout", 408)];
+
 /// Why an attempt failed.
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
@@ -60,11 +69,19 @@ pub(crate) struct Failure {
     pub(crate) wait: Option<Duration>,
     /// Whether one request can bring this on a provider that serves all others: a 403, a 404, a 500.
     pub(crate) may_be_provoked: bool,
+    /// The request was not sent, since there were no credentials for it.
+    pub(crate) is_unsent: bool,
 }
 
 impl Failure {
     pub(crate) fn new(reason: FailureReason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), wait: None, may_be_provoked: reason == BadResponse }
+        Self {
+            reason,
+            message: message.into(),
+            wait: None,
+            may_be_provoked: reason == BadResponse,
+            is_unsent: false,
+        }
     }
 
     /// Whether the provider may have worked on the request, given the `status` that it sent before any content.
@@ -91,7 +108,9 @@ impl Failure {
 
     /// The failure that a reply with an error's status stands for.
     pub(crate) fn of_reply(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
-        let failure = Self::classify(Some(status), &serde_json::from_slice(body).unwrap_or_default());
+        let exception = headers.get("x-amzn-errortype").and_then(|name| status_of(name.to_str().ok()?));
+        let failure =
+            Self::classify(exception.or(Some(status)), &serde_json::from_slice(body).unwrap_or_default());
         Self { wait: asked_wait(headers).or(failure.wait), ..failure }
     }
 
@@ -100,21 +119,36 @@ impl Failure {
         Self::classify(None, &serde_json::from_slice(data).unwrap_or_default())
     }
 
-    /// The message, without the key, any address or anything that masking would remove.
-    pub(crate) fn scrubbed(&self, key: Option<&str>, url: &Uri, masker: &Masker) -> String {
+    /// The failure that an exception in one of Bedrock's streams stands for.
+    pub(crate) fn of_exception(name: &str, body: &[u8]) -> Self {
+        Self::classify(status_of(name), &serde_json::from_slice(body).unwrap_or_default())
+    }
+
+    pub(crate) fn of_credentials(error: CredentialError) -> Self {
+        Self { is_unsent: true, ..Self::new(AuthError, error.in_full()) }
+    }
+
+    /// The message for a caller, without any secret, any address or anything that masking would remove.
+    pub(crate) fn scrubbed(&self, provider: &Provider, masker: &Masker) -> String {
+        match self.reason {
+            AuthError if self.is_unsent => "the gateway has no credentials for the provider".to_owned(),
+            _ => self.for_operator(provider, masker),
+        }
+    }
+
+    /// The same, but that it says why there were no credentials.
+    pub(crate) fn for_operator(&self, provider: &Provider, masker: &Masker) -> String {
         // Providers quote parts of a key that they refuse.
-        if self.reason == AuthError {
+        if self.reason == AuthError && !self.is_unsent {
             return "the provider refused the gateway's key".to_owned();
         }
-        let query = url.query().into_iter().flat_map(|query| query.split('&'));
-        let secrets = key.into_iter().chain(query.filter_map(|pair| Some(pair.split_once('=')?.1)));
+        let secrets = provider.secrets().unwrap_or_default();
         let message = secrets
+            .iter()
             .filter(|secret| !secret.is_empty())
             .fold(self.message.clone(), |text, secret| text.replace(secret, "[masked:secret]"));
         let is_address = |word: &str| {
-            word.contains("://")
-                || word.contains("key=")
-                || url.host().is_some_and(|host| word.contains(host))
+            ["://", "key=", "arn:aws", "projects/", provider.host()].iter().any(|it| word.contains(it))
         };
         let words = message.split_whitespace().map(|word| if is_address(word) { "[address]" } else { word });
         let message = words.take(MESSAGE_CHARS).collect::<Vec<_>>().join(" ");
@@ -128,7 +162,7 @@ impl Failure {
         let codes = ["type", "code", "status"].into_iter().filter_map(|name| error.get(name));
         let codes = codes.chain(details().filter_map(|detail| detail.get("reason")));
         let codes = codes.filter_map(Value::as_str).collect::<Vec<_>>().join(" ").to_lowercase();
-        let message = [error.get("message"), error.get("detail"), Some(error)];
+        let message = [error.get("message"), error.get("Message"), error.get("detail"), Some(error)];
         let message = message.into_iter().find_map(|text| text?.as_str());
 
         let status = status
@@ -149,6 +183,7 @@ impl Failure {
             (_, Some(400 | 413 | 422 | 500) | None) if TOO_LONG.iter().any(|words| said.contains(words)) => {
                 ContextOverflow
             }
+            (_, Some(400)) if NO_MODEL.iter().any(|opening| said.starts_with(opening)) => ModelUnavailable,
             (_, Some(401 | 403)) => AuthError,
             (_, Some(402)) => PaymentRequired,
             (_, Some(404)) if STORED.iter().any(|thing| is_about(thing)) => BadRequest,
@@ -156,7 +191,7 @@ impl Failure {
             (_, Some(408)) => Timeout,
             (_, Some(429)) => RateLimit,
             (_, Some(400 | 413 | 422)) => BadRequest,
-            (_, Some(500..) | None) => ServerError,
+            (_, Some(424 | 500..) | None) => ServerError,
             (_, Some(..400)) => BadResponse,
             _ => Unknown,
         };
@@ -174,8 +209,14 @@ impl Failure {
                 },
             message: message.map_or_else(unexplained, str::to_owned),
             wait: delay.and_then(|it| seconds(it, 1.0)),
+            is_unsent: false,
         }
     }
+}
+
+fn status_of(exception: &str) -> Option<u16> {
+    let name = exception.to_lowercase();
+    EXCEPTIONS.into_iter().find(|(opening, _)| name.starts_with(opening)).map(|(_, status)| status)
 }
 
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {

@@ -5,8 +5,10 @@ use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode};
 use onus_instance::{Instance, Routes, Token, count_call};
 use onus_kernel::{Prepared, Recorded};
-use onus_records::{Attempt, Money};
+use onus_ledger::Committed;
+use onus_records::{Attempt, Caller, Money};
 use onus_routing::{Dialect, Observation, RouteRequest};
+use opentelemetry::Context;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -16,6 +18,7 @@ use crate::{
     health::Health,
     models,
     request::Choice,
+    spans::{caller_in, name_record},
     upstream::Upstream,
 };
 
@@ -47,6 +50,18 @@ pub struct Inbound {
     pub headers: HeaderMap,
     /// At most [`MAX_BODY_BYTES`](crate::MAX_BODY_BYTES).
     pub body: Bytes,
+    /// Its span, if it is traced.
+    pub span: Option<Context>,
+}
+
+impl Inbound {
+    pub(crate) fn asker(&self) -> Caller {
+        caller_in(self.caller.principal, self.span.as_ref())
+    }
+
+    pub(crate) fn name_record(&self, record: Committed) {
+        name_record(self.span.as_ref(), record.link());
+    }
 }
 
 impl Gateway {
@@ -61,11 +76,9 @@ impl Gateway {
         let ranked = async {
             let (request, observed) =
                 self.route_request(Choice::read(&inbound.body)?, &inbound, &self.instance.routes())?;
-            self.commit(
-                self.instance.kernel().route(inbound.caller.principal, &observed, request)?,
-                &inbound.caller,
-            )
-            .await
+            self.commit(self.instance.kernel().route(inbound.asker(), &observed, request)?, &inbound.caller)
+                .await
+                .inspect(|ranking| inbound.name_record(ranking.record()))
         };
         ranked
             .await
@@ -75,6 +88,12 @@ impl Gateway {
     /// Lists the names that `model` can take.
     pub fn models(&self, dialect: Dialect) -> Response<Body> {
         document(&models::list(&self.instance.routes().routing, dialect))
+    }
+
+    /// Describes one of them, or a family by its bare name.
+    pub fn model(&self, dialect: Dialect, name: &str) -> Response<Body> {
+        let found = models::one(&self.instance.routes().routing, dialect, name);
+        found.map_or_else(|refusal| refusal.reply(dialect), |model| document(&model))
     }
 
     /// How many calls have no outcome yet.

@@ -46,20 +46,30 @@ impl Choice {
     }
 }
 
-/// The reply to `GET /v1/models`. The catalog has no dates, so each is the epoch.
+/// The reply to `GET /v1/models`.
 pub(crate) fn list(routing: &Routing, dialect: Dialect) -> Value {
     let names = names(routing);
-    let model = |id: &String| match dialect {
-        Dialect::OpenAi => json!({"id": id, "object": "model", "created": 0, "owned_by": "onus"}),
-        Dialect::Anthropic => {
-            json!({"id": id, "type": "model", "display_name": id, "created_at": "1970-01-01T00:00:00Z"})
-        }
-    };
-    let data: Value = names.iter().map(model).collect();
+    let data: Value = names.iter().map(|name| described(name, dialect)).collect();
     match dialect {
         Dialect::OpenAi => json!({"object": "list", "data": data}),
         Dialect::Anthropic => {
             json!({"data": data, "has_more": false, "first_id": names.first(), "last_id": names.last()})
+        }
+    }
+}
+
+/// The reply to `GET /v1/models/{id}`.
+pub(crate) fn one(routing: &Routing, dialect: Dialect, name: &str) -> Result<Value, Refusal> {
+    Choice { model: name.to_owned(), ..Choice::default() }.resolve(routing, None)?;
+    Ok(described(name, dialect))
+}
+
+/// The catalog has no dates, so each is the epoch.
+fn described(id: &str, dialect: Dialect) -> Value {
+    match dialect {
+        Dialect::OpenAi => json!({"id": id, "object": "model", "created": 0, "owned_by": "onus"}),
+        Dialect::Anthropic => {
+            json!({"id": id, "type": "model", "display_name": id, "created_at": "1970-01-01T00:00:00Z"})
         }
     }
 }

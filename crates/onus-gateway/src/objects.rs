@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use http::StatusCode;
-use onus_instance::{Instance, note_object};
+use onus_instance::{Instance, note_object, note_state};
 use onus_kernel::KernelError;
 use onus_ledger::{Books, Committed, LedgerError};
 use serde_json::Value;
@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::{
     Refusal,
     object_ids::{MAX_OBJECTS, Named, folded},
+    reply::Made,
     request::Request,
 };
 
@@ -68,9 +69,12 @@ impl Held {
         books: &Books<'_, '_>,
         outcome: Committed,
         (account, provider): (&str, &str),
-        made: &BTreeSet<String>,
+        made: &Made,
     ) -> Result<(), LedgerError> {
-        made.difference(&self.ids).try_for_each(|id| note_object(books, outcome, account, provider, id))
+        made.state.iter().try_for_each(|digest| note_state(books, outcome, provider, *digest))?;
+        made.objects
+            .difference(&self.ids)
+            .try_for_each(|id| note_object(books, outcome, account, provider, id))
     }
 }
 

@@ -6,6 +6,7 @@ use axum::body::Body;
 use http::{HeaderValue, Response, StatusCode, header::RETRY_AFTER};
 use onus_kernel::KernelError;
 use onus_ledger::LedgerError;
+use onus_records::FailureReason;
 use onus_routing::{Dialect, RoutingError};
 use serde_json::{Value, json};
 
@@ -53,6 +54,19 @@ impl Refusal {
 
     pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+
+    /// A provider failed.
+    pub(crate) fn of_failure(reason: FailureReason, message: String) -> Self {
+        use FailureReason::*;
+
+        let status = match reason {
+            RateLimit => StatusCode::TOO_MANY_REQUESTS,
+            Timeout => StatusCode::GATEWAY_TIMEOUT,
+            BadRequest | ContextOverflow | ContentFilter => StatusCode::BAD_REQUEST,
+            _ => StatusCode::BAD_GATEWAY,
+        };
+        Self::new(status, reason.to_string(), message)
     }
 
     /// The ledger failed. Only the log says how.

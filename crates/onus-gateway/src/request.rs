@@ -12,6 +12,7 @@ use crate::{
     Api, Refusal,
     members::Members,
     object_ids::{Named, folded},
+    opaque::Origins,
 };
 
 /// Members for the gateway, which are never sent on.
@@ -49,6 +50,9 @@ pub(crate) struct Request {
     pub(crate) completions: u32,
     pub(crate) timeouts: Timeouts,
     pub(crate) objects: Named,
+    pub(crate) origins: Origins,
+    /// It asks only how many tokens it has.
+    pub(crate) is_count: bool,
     /// Whether the provider adds to the prompt what its bytes only point to: an image, a file, an earlier response.
     pub(crate) points_outside: bool,
 }
@@ -81,7 +85,11 @@ impl Request {
 
     /// The text of the last message in which the user wrote something, and did not only pass on a tool's result.
     pub(crate) fn last_user_turn(&self) -> Option<String> {
-        let messages: Vec<&RawValue> = self.members.get("messages").ok()??;
+        let history = if self.api == Api::Responses { "input" } else { "messages" };
+        let Ok(messages) = self.members.get::<Vec<&RawValue>>(history) else {
+            return self.members.get(history).ok()?;
+        };
+        let messages = messages?;
         messages.into_iter().rev().find_map(|message| {
             let message: Value = serde_json::from_str(message.get()).ok()?;
             let content =
@@ -118,6 +126,8 @@ impl Request {
             points_outside: !objects.is_empty()
                 || choice.requirements.needs.iter().any(|need| need == "vision"),
             objects,
+            origins: Origins::default(),
+            is_count: false,
             stream: members.get("stream")? == Some(true) && api != Api::Embeddings,
             wants_usage: options.is_some_and(|options| options.include_usage == Some(true)),
             completions: members.get("n")?.map_or(1, NonZeroU32::get),

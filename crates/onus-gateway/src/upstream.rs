@@ -3,19 +3,14 @@
 use std::{io, time::Duration};
 
 use bytes::Bytes;
-use http::{
-    HeaderMap, HeaderValue, Uri,
-    header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE},
-};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use onus_http::HttpError;
+use onus_providers::Provider;
 use onus_records::FailureReason;
-use onus_routing::Dialect;
-use reqwest::{Client, Response};
+use reqwest::{Client, Request, Response};
 
-use crate::{failure::Failure, head::JSON};
+use crate::failure::Failure;
 
-/// The last version that takes `temperature`, `top_p` and `top_k`.
-const ANTHROPIC_VERSION: &str = "2023-06-01";
 pub(crate) const ANTHROPIC_BETA: &str = "anthropic-beta";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than the five seconds after which common model servers close an idle connection.
@@ -25,13 +20,6 @@ const MAX_ERROR_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Upstream(Client);
-
-/// Where a request goes, and as whom.
-pub(crate) struct Destination<'a> {
-    pub(crate) url: &'a Uri,
-    pub(crate) dialect: Dialect,
-    pub(crate) key: Option<String>,
-}
 
 /// A provider's reply, whose body is still to be read. Dropping it cancels the request.
 pub(crate) struct Answer {
@@ -54,25 +42,9 @@ impl Upstream {
         client.build().map(Self).map_err(io::Error::other)
     }
 
-    pub(crate) async fn post(
-        &self,
-        to: &Destination<'_>,
-        beta: Option<HeaderValue>,
-        body: Vec<u8>,
-    ) -> Result<Answer, Failure> {
-        let mut headers = HeaderMap::new();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
-        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        if to.dialect == Dialect::Anthropic {
-            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
-            beta.map(|beta| headers.insert(ANTHROPIC_BETA, beta));
-        }
-        match (&to.key, to.dialect) {
-            (Some(key), Dialect::OpenAi) => headers.insert(AUTHORIZATION, secret(format!("Bearer {key}"))?),
-            (Some(key), Dialect::Anthropic) => headers.insert("x-api-key", secret(key.clone())?),
-            (None, _) => None,
-        };
-        let sent = self.0.post(to.url.to_string()).headers(headers).body(body).send().await;
+    pub(crate) async fn send(&self, provider: &Provider, mut request: Request) -> Result<Answer, Failure> {
+        provider.authorise(&mut request).await.map_err(Failure::of_credentials)?;
+        let sent = self.0.execute(request).await;
         let reply = sent.map_err(HttpError::from).map_err(|cause| {
             Failure::new(FailureReason::NetworkError, format!("the provider could not be reached: {cause}"))
         })?;
@@ -96,11 +68,11 @@ impl Answer {
         }
     }
 
-    pub(crate) fn is_json(&self) -> bool {
+    pub(crate) fn is_of(&self, media_type: &str) -> bool {
         self.reply
             .headers()
             .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(JSON.as_bytes()))
+            .is_some_and(|kind| kind.as_bytes().starts_with(media_type.as_bytes()))
     }
 
     /// The next part of the body. A compressed one comes out a few kilobytes at a time.
@@ -131,10 +103,4 @@ impl Answer {
             tokio::time::timeout(Duration::from_millis(250), self.whole(1024)).await.is_ok()
         });
     }
-}
-
-fn secret(text: String) -> Result<HeaderValue, Failure> {
-    let mut value = HeaderValue::try_from(text).map_err(|_| Failure::new(FailureReason::AuthError, ""))?;
-    value.set_sensitive(true);
-    Ok(value)
 }

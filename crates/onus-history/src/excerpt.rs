@@ -7,8 +7,8 @@ use std::{
 
 use onus_audit::{Proof, Proved};
 use onus_json::Digest;
-use onus_ledger::{LedgerError, Record, Snapshot, Tree};
-use onus_records::{AdminAction, Identity, Principal, RecordType, Seq, Shared};
+use onus_ledger::{LedgerError, Record, Snapshot, Tree, voucher_of};
+use onus_records::{AdminAction, Identity, KeyId, Principal, RecordType, Seq, Shared};
 use onus_tlog::{Head, Note};
 use serde::Deserialize;
 
@@ -23,6 +23,8 @@ pub(crate) struct Excerpt<'c> {
     pub(crate) range: Range<u64>,
     read: BTreeSet<Digest>,
     callers: BTreeSet<Digest>,
+    /// The keys that signed them, whose vouchers may be earlier than the stretch.
+    signers: BTreeSet<KeyId>,
     has_purged: bool,
 }
 
@@ -41,12 +43,16 @@ pub(crate) struct Needs {
 
 impl<'c> Excerpt<'c> {
     pub(crate) fn new(chain: &'c dyn Snapshot, range: Range<u64>) -> Self {
-        Self { chain, range, read: BTreeSet::new(), callers: BTreeSet::new(), has_purged: false }
+        let (read, callers, signers) = Default::default();
+        Self { chain, range, read, callers, signers, has_purged: false }
     }
 
     /// Takes in one of its records. One that cannot be read is for the audit to report.
     pub(crate) fn note(&mut self, record: &Record) {
         self.has_purged |= record.payload.is_none();
+        if self.range.start > 0 && !self.signers.contains(record.key_id()) {
+            self.signers.insert(record.key_id().clone());
+        }
         if record.is(RecordType::Verdict)
             && let Ok(Some(Names { read, caller })) = record.read()
         {
@@ -112,9 +118,15 @@ impl<'c> Excerpt<'c> {
         let sizes = cosigned.iter().map(|(size, _)| *size).chain(beside.records.keys().map(|seq| seq.0 + 1));
         let size = sizes.fold(leaves.end, Ord::max);
         let included =
-            |record: &Record| Ok(Proved { text: line(record), path: tree.inclusion(record.seq.0, size)? });
+            |record: &Record| Ok(Proved { text: record.line(), path: tree.inclusion(record.seq.0, size)? });
         let grown = |(old, text)| Ok(Proved { text, path: tree.consistency(old, size)? });
+        let ends =
+            [self.chain.record(Seq(leaves.start))?, self.chain.record(Seq(leaves.end.saturating_sub(1)))?];
+        let lone = ends.iter().flatten().chain(beside.records.values()).map(Record::key_id);
+        let signers: BTreeSet<_> = lone.chain(&self.signers).collect();
+        let vouchers = signers.into_iter().filter_map(|id| voucher_of(self.chain, id).transpose());
         Ok(Proof {
+            vouchers: vouchers.collect::<Result<_, _>>()?,
             checkpoint: sign(tree.head(size)?)?,
             frontier: tree.frontier(leaves.start)?,
             consistency: tree.consistency(leaves.end, size)?,
@@ -123,12 +135,4 @@ impl<'c> Excerpt<'c> {
             ..Proof::default()
         })
     }
-}
-
-/// As an export has it, with no line break.
-pub(crate) fn line(record: &Record) -> String {
-    let mut line = Vec::new();
-    // Nothing can fail in writing to memory.
-    _ = record.write_line(&mut line);
-    String::from_utf8_lossy(&line).trim_end().to_owned()
 }

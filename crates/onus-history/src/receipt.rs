@@ -6,7 +6,7 @@ use onus_records::Seq;
 
 use crate::{
     HistoryError, Sign,
-    excerpt::{Excerpt, Needs, line},
+    excerpt::{Excerpt, Needs},
 };
 
 /// The record at `seq`, with its package and the proof that the chain holds it. Only `with_inputs` does it hold
@@ -28,7 +28,7 @@ pub fn receipt(
     let package = chain.package_of(seq)?.map(|package| Ok((package.id.parse()?, package.text)));
     Ok(Receipt {
         format: Receipt::FORMAT.to_owned(),
-        record: serde_json::from_str(&line(&record))
+        record: serde_json::from_str(&record.line())
             .map_err(|error| LedgerError::Store(error.to_string()))?,
         proof: excerpt.prove(excerpt.range.clone(), &needs, sign)?,
         packages: package.into_iter().collect::<Result<_, LedgerError>>()?,

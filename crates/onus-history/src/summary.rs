@@ -5,8 +5,8 @@ use onus_ledger::Record;
 use onus_masking::Masked;
 use onus_records::{
     AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Executed, Genesis, Gist, GivenOpinion,
-    Heading, KeyRotated, Principal, ProposedAction, Question, RecordType, ReviewStep, RoutingVerdict, Seq,
-    Shared, StepOf, Subject, ToolQuestion, ToolResult, ToolVerdict,
+    Heading, KeyRotated, MandateIssued, Principal, ProposedAction, Question, RecordType, ReviewStep,
+    RoutingVerdict, Seq, Shared, StepOf, Subject, ToolQuestion, ToolResult, ToolVerdict,
 };
 use serde::{
     Serialize,
@@ -57,7 +57,7 @@ impl RecordSummary {
     }
 
     pub(crate) fn with_details(record: &Record) -> (Self, Details) {
-        let Attribution { caller, package } = read(record).unwrap_or_default();
+        let Attribution { caller, package, .. } = read(record).unwrap_or_default();
         let (seq, ts, kind, hash) = (record.seq, record.ts.clone(), record.kind.clone(), record.hash);
         let (capability, decision, domain, about) = Default::default();
         let package_id = package.map(|package| package.id.to_string());
@@ -78,6 +78,8 @@ impl RecordSummary {
             RecordType::KeyRotated => {
                 read(record).map(|it: KeyRotated| format!("{} to {}", it.old_key_id, it.new_key_id))
             }
+            RecordType::MandateIssued => read(record)
+                .map(|it: MandateIssued| format!("{} until {}", record.key_id(), it.voucher.not_after)),
             RecordType::Checkpoint => {
                 read(record).map(|it: Checkpoint| format!("records {} to {}", it.from_seq, it.to_seq))
             }

@@ -10,7 +10,7 @@ use onus_files::{Document, Progress, read_text};
 use onus_json::{Digest, Node};
 use onus_kernel::{Administration, Kernel, KernelError, Prepared};
 use onus_ledger::{Ledger, LedgerError, Options, Recorder, Shelf};
-use onus_records::{AdminAction, Principal};
+use onus_records::{AdminAction, Caller, Principal};
 use onus_routing::{Observation, Ranking, RouteRequest};
 
 use crate::{InstanceError, Routes, Settings, error::invalid, in_memory::InMemory};
@@ -37,6 +37,7 @@ impl Instance {
             database: settings.storage.database.clone(),
             checkpoints: settings.checkpoints,
             package_key: settings.package_key.clone(),
+            root_key: settings.root_key.clone(),
             ..Options::default()
         };
         let recorder = Recorder::open(&settings.folder, options)?;
@@ -99,7 +100,7 @@ impl Instance {
     /// Ranks them for `request`, with nothing known of their health.
     pub fn route(
         &self,
-        caller: Principal,
+        caller: impl Into<Caller>,
         request: RouteRequest,
     ) -> Result<Prepared<'_, Ranking>, KernelError> {
         self.kernel.route(caller, &Observation::none(Arc::clone(&self.routes().routing)), request)

@@ -3,6 +3,7 @@
 //! Start at [`Instance::open`]. Each module adds the methods for one kind of thing. Every change is recorded by the
 //! instance's kernel, as an `admin_action` in the same commit.
 
+mod admissions;
 mod announcements;
 mod backup;
 mod deployments;
@@ -16,11 +17,12 @@ mod instance;
 mod lessons;
 mod objects;
 mod pace;
+mod people;
 mod policy_alone;
-mod provider;
 mod recovery;
 mod register;
 mod reviews;
+mod routes;
 mod settings;
 mod tokens;
 mod trial;
@@ -35,11 +37,12 @@ pub use error::{Conflict, InstanceError};
 pub use frozen::FrozenPackage;
 pub use instance::Instance;
 pub use lessons::{Lessons, Taught, TaughtDomain};
-pub use objects::note_object;
+pub use objects::{note_object, note_state};
 pub use pace::count_call;
-pub use provider::{Provider, Routes};
+pub use people::Admission;
 pub use recovery::Fork;
 pub use reviews::Enrolment;
+pub use routes::Routes;
 pub use settings::{Settings, Storage};
 pub use tokens::{Erasure, LOCAL_ISSUER, NewToken, Token, TokenRequest};
 pub use trial::Trial;

@@ -1,7 +1,7 @@
 //! `onus.toml`.
 
 use std::{
-    env,
+    env, fs,
     num::{NonZeroU32, NonZeroU64},
     path::{Path, PathBuf},
     sync::Arc,
@@ -12,8 +12,9 @@ use onus_anchors::Anchors;
 use onus_domain::{Fetch, Loader};
 use onus_files::{Document, FileFault, Visibility, read_text, write_durably};
 use onus_json::{Fault, Node, deserialize};
-use onus_ledger::{CheckpointRule, DatabaseUrl, Period, Retention};
+use onus_ledger::{CheckpointRule, DatabaseUrl, Period, Retention, RootOptions};
 use onus_masking::Masker;
+use onus_sign_on::SignOn;
 use serde_json::Value;
 
 use crate::{InstanceError, Routes, Webhook, error::invalid};
@@ -29,10 +30,14 @@ pub struct Settings {
     pub checkpoints: CheckpointRule,
     /// Where the ledger is kept, and for how long.
     pub storage: Storage,
+    /// The key that vouches for those that sign, if they are not in the folder.
+    pub root_key: Option<RootOptions>,
     /// Where checkpoints are published.
     pub anchors: Anchors,
     /// Where new and settled reviews are announced.
     pub webhook: Option<Webhook>,
+    /// Who vouches for people.
+    pub sign_on: Option<SignOn>,
     /// What is masked.
     pub masker: Masker,
     /// The routes and the policies that rank them, as they were at the start.
@@ -81,12 +86,34 @@ impl Settings {
         Ok(write_durably(&path, example, Visibility::Public).map_err(FileFault::of(&path))?)
     }
 
+    /// Adds `tables` to the end of the file, unless that would make it unusable. Gives its path.
+    pub fn extend(&self, tables: &str) -> Result<&Path, InstanceError> {
+        let Self { folder, file, .. } = self;
+        let before = if file.exists() { read_text(file, Document::MAX_BYTES)? } else { String::new() };
+        let text = format!("{}\n\n{tables}", before.trim_end()).trim_start().to_owned();
+        let read =
+            Document::toml(file, text.clone()).and_then(|it| it.read(|root| Self::read(folder, file, root)));
+        read.map_err(|fault| {
+            invalid(format!("nothing was written, since the settings would be unusable: {fault}"))
+        })?;
+        // The file may be a link, and may hold a database's password.
+        let target = fs::canonicalize(file).unwrap_or_else(|_| file.clone());
+        let permissions = fs::metadata(&target).map(|it| it.permissions()).ok();
+        let visibility = if permissions.is_some() { Visibility::Private } else { Visibility::Public };
+        write_durably(&target, text.as_bytes(), visibility)
+            .and_then(|()| permissions.map_or(Ok(()), |it| fs::set_permissions(&target, it)))
+            .map_err(FileFault::of(file))?;
+        Ok(file)
+    }
+
     pub(crate) fn read(folder: &Path, file: &Path, root: &Node<'_>) -> Result<Self, Fault> {
         root.only_keys(&[
             "ledger",
+            "root_key",
             "retention",
             "anchors",
             "reviews",
+            "sign_on",
             "masking",
             "providers",
             "routes",
@@ -99,8 +126,10 @@ impl Settings {
             folder: folder.to_owned(),
             checkpoints: root.optional("ledger").as_ref().map(read_ledger).transpose()?.unwrap_or_default(),
             storage: Storage::read(root)?,
+            root_key: root.optional("root_key").map(|table| onus_vault::read(&table, folder)).transpose()?,
             anchors: Anchors::read(folder, root.optional("anchors").as_ref())?,
             webhook: root.optional("reviews").as_ref().map(Webhook::read).transpose()?.flatten(),
+            sign_on: root.optional("sign_on").as_ref().map(SignOn::read).transpose()?,
             routes: Arc::new(Routes::read(root, &masker)?),
             file: file.to_owned(),
             package_key: variable("EARL_EVIDENCE_SIGNING_KEY_PATH").map(PathBuf::from),
@@ -126,10 +155,13 @@ fn read_ledger(table: &Node<'_>) -> Result<CheckpointRule, Fault> {
     })
 }
 
-/// Every key that names a variable ends in `_env`.
+/// Every key that names a variable, or a table of them, ends in `_env`.
 fn secret_variables(settings: &Value) -> Vec<String> {
     let of_member = |(key, value): (&String, &Value)| match value {
         Value::String(name) if key.ends_with("_env") => vec![name.clone()],
+        Value::Object(names) if key.ends_with("_env") => {
+            names.values().filter_map(Value::as_str).map(str::to_owned).collect()
+        }
         _ => secret_variables(value),
     };
     match settings {

@@ -3,15 +3,17 @@
 use std::fmt;
 
 use onus_json::Digest;
-use onus_kernel::{roster, spent};
-use onus_ledger::{Record, Shelf, Snapshot, random};
+use onus_kernel::{Administration, roster, spent};
+use onus_ledger::{LedgerError, Record, Shelf, Snapshot, random};
 use onus_records::{AdminAction, Binding, Grant, Money, Principal, Reach, Review, Role};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Conflict, Instance, InstanceError, error::invalid, objects::give_object};
+use crate::{
+    Conflict, Instance, InstanceError, admissions::ADMISSIONS, error::invalid, objects::give_object,
+};
 
-/// By the digest of the secret.
+/// By the digest of the secret, or a key of a person's.
 pub(crate) const TOKENS: Shelf<Token> = Shelf::new("tokens");
 const ISSUER: &str = "onus:token";
 /// Who vouches for the user of a command line.
@@ -26,6 +28,9 @@ pub struct Token {
     pub id: String,
     /// Whose it is. This is not recorded in the chain.
     pub name: String,
+    /// It stands for someone who signs on, and has no secret.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_person: bool,
     /// What it may do.
     pub role: Role,
     /// The `caller` in the records of what it asked for.
@@ -98,10 +103,7 @@ impl Instance {
         {
             return Err(invalid(format!("a token's name is 1 to {MAX_NAME_CHARS} printable characters")));
         }
-        grant
-            .envelope
-            .iter()
-            .try_for_each(|it| self.routes().routing.check_envelope(it, &self.settings.masker))?;
+        self.check_envelope(&grant)?;
         grant.guard.iter().try_for_each(|guard| self.hosted_domain(&guard.domain).map(drop))?;
         grant.tools.iter().try_for_each(|domain| self.hosted_domain(domain).map(drop))?;
         let (mut domains, actors) =
@@ -118,6 +120,7 @@ impl Instance {
             let token = Token {
                 id,
                 name,
+                is_person: false,
                 role,
                 principal,
                 domains,
@@ -128,17 +131,7 @@ impl Instance {
                 revoked_at: None,
             };
             TOKENS.put(commit, &digest.to_string(), &token)?;
-            let Token { id: token_id, domains, actors, grant, .. } = token.clone();
-            let binding = Binding { principal, actors };
-            let reviewer = roster(commit.view())?.named(&token.name).map(|it| it.name.clone());
-            commit.record_for_reviewer(&AdminAction::TokenCreate {
-                token_id,
-                role,
-                binding,
-                domains,
-                grant,
-                reviewer,
-            })?;
+            record_creation(commit, &token)?;
             Ok(token)
         })?;
         Ok(NewToken { token, details })
@@ -150,8 +143,20 @@ impl Instance {
         if role != Role::Caller && !names.is_empty() {
             return Err(invalid(format!("only a caller's token can be given {what}")));
         }
-        names.iter().try_for_each(|name| self.check_given(name, what))?;
+        self.check_names(&reach, what)?;
         Ok(if role == Role::Caller { reach } else { Reach::Any })
+    }
+
+    pub(crate) fn check_envelope(&self, grant: &Grant) -> Result<(), InstanceError> {
+        Ok(grant
+            .envelope
+            .iter()
+            .try_for_each(|it| self.routes().routing.check_envelope(it, &self.settings.masker))?)
+    }
+
+    pub(crate) fn check_names(&self, reach: &Reach, what: &str) -> Result<(), InstanceError> {
+        let Reach::Only(names) = reach else { return Ok(()) };
+        names.iter().try_for_each(|name| self.check_given(name, what))
     }
 
     pub(crate) fn check_given(&self, name: &str, what: &str) -> Result<(), InstanceError> {
@@ -222,8 +227,14 @@ impl Instance {
             let mut theirs = TOKENS.list(commit.view(), "")?;
             theirs.retain(|(_, token)| token.id == person || token.name == person);
             theirs.iter().try_for_each(|(digest, _)| TOKENS.remove(commit, digest))?;
+            let mut signed_on = Vec::new();
+            for (key, _) in theirs.iter().filter(|(_, token)| token.is_person) {
+                signed_on.extend(ADMISSIONS.get(commit.view(), key)?);
+                ADMISSIONS.remove(commit, key)?;
+            }
             let tokens = theirs.iter().map(|(_, token)| (ISSUER, token.id.as_str()));
-            let callers: Vec<_> = tokens.chain([(LOCAL_ISSUER, person.as_str())]).collect();
+            let signed_on = signed_on.iter().map(|it| (it.issuer.as_str(), it.subject.as_str()));
+            let callers: Vec<_> = tokens.chain(signed_on).chain([(LOCAL_ISSUER, person.as_str())]).collect();
             let principals = commit.unlink(&callers)?;
             if principals.is_empty() {
                 return Err(InstanceError::NoPerson);
@@ -241,6 +252,19 @@ impl Instance {
         let token = TOKENS.latest(self.ledger(), &secret.to_string()).await?;
         Ok(token.filter(|token| token.revoked_at.is_none()))
     }
+}
+
+/// Records what `token` may do.
+pub(crate) fn record_creation(
+    commit: &mut Administration<'_, '_, '_, '_>,
+    token: &Token,
+) -> Result<(), LedgerError> {
+    let Token { id: token_id, role, principal, domains, actors, grant, is_person, .. } = token.clone();
+    let binding = Binding { principal, actors, person: is_person };
+    let reviewer = roster(commit.view())?.named(&token.name).map(|it| it.name.clone());
+    commit
+        .record_for_reviewer(&AdminAction::TokenCreate { token_id, role, binding, domains, grant, reviewer })
+        .map(drop)
 }
 
 /// The token with this id, or the only working one with this name, and its key.

@@ -1,13 +1,14 @@
 //! `[reviews.webhook]`, and sending one message to it as Standard Webhooks specifies.
 
 use std::{
-    env, fmt,
+    fmt,
     sync::{LazyLock, atomic::AtomicBool},
     time::Duration,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
+use onus_credentials::Variable;
 use onus_http::HttpError;
 use onus_json::{Fault, Node};
 use reqwest::{
@@ -26,7 +27,7 @@ static CLIENT: LazyLock<Result<Client, HttpError>> =
 pub struct Webhook {
     /// No message quotes it, since its path or its query may be a credential.
     url: Url,
-    secret_env: String,
+    secret: Variable,
     /// Whether this process has said that it lacks the secret.
     pub(crate) has_complained: AtomicBool,
 }
@@ -42,19 +43,14 @@ impl Webhook {
         table.only_keys(&["url", "secret_env"])?;
         let (url, variable) = (table.required("url")?, table.required("secret_env")?);
         let parsed = url.value().as_str().and_then(|text| Url::parse(text).ok());
-        let is_name = |name: &&str| {
-            !name.is_empty()
-                && !name.starts_with("whsec_")
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        let name = variable.value().as_str().filter(is_name);
+        if variable.value().as_str().is_none_or(|name| name.starts_with("whsec_")) {
+            return Err(variable.fault("expected the name of an environment variable, not its value"));
+        }
         Ok(Some(Self {
             url: parsed
                 .filter(|url| matches!(url.scheme(), "http" | "https"))
                 .ok_or_else(|| url.fault("expected a URL that starts with https:// or http://"))?,
-            secret_env: name
-                .ok_or_else(|| variable.fault("expected the name of an environment variable, not its value"))?
-                .to_owned(),
+            secret: Variable::required(&table, "secret_env")?,
             has_complained: AtomicBool::new(false),
         }))
     }
@@ -69,7 +65,7 @@ impl Webhook {
             let bytes = Zeroizing::new(BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok()?);
             Hmac::new_from_slice(&bytes).ok().filter(|_| (24..=64).contains(&bytes.len()))
         };
-        let value = Zeroizing::new(env::var(&self.secret_env).unwrap_or_default());
+        let value = self.secret.value().unwrap_or_default();
         let keys: Option<Vec<_>> = value.split_whitespace().map(key).collect();
         keys.filter(|keys| !keys.is_empty()).map(Secrets).ok_or_else(|| {
             Fault::new(

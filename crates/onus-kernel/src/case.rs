@@ -146,7 +146,7 @@ impl Case {
     ) -> Result<Seq, LedgerError> {
         let standing =
             if self.review.matter.gate.is_some() { Standing::Enforcing } else { Standing::Advisory };
-        let entry = Entry::new(kind, &payload.and_all(Attribution { caller, package: None }))?;
+        let entry = Entry::new(kind, &payload.and_all(Attribution { caller, ..Attribution::default() }))?;
         Ok(books.append(&entry.standing(standing))?.seq())
     }
 

@@ -7,8 +7,8 @@ use onus_domain::{Action, Basis, Domain, Origin, Submission};
 use onus_json::{Fault, Members};
 use onus_ledger::{Entry, LedgerError, Recording, StoredPackage, random};
 use onus_records::{
-    Attribution, Contents, Judgement, Matter, Original, PackageId, Principal, Question, ReviewId, Stake,
-    Substrate,
+    Attribution, Caller, Contents, Judgement, Matter, Original, PackageId, Principal, Question, ReviewId,
+    Stake, Substrate,
 };
 use onus_rules::{Decision, Disposition, Names, Policy};
 use serde::Serialize;
@@ -65,13 +65,13 @@ impl Kernel {
     /// Evaluates, decides or replays on `domain`.
     pub fn adjudicate(
         &self,
-        caller: Principal,
+        caller: impl Into<Caller>,
         domain: &Domain,
         ask: &Ask,
     ) -> Result<Prepared<'_, Adjudicated>, KernelError> {
         let question = self.mask(ask, &domain.basis)?;
         let (substrate, findings, names) = domain.find(&question)?;
-        Ok(self.prepare(caller, &domain.basis, substrate, &question, findings, names)?)
+        Ok(self.prepare(caller.into(), &domain.basis, substrate, &question, findings, names)?)
     }
 
     /// The evidence package `id`, as it was issued.
@@ -104,7 +104,7 @@ impl Kernel {
     /// Applies the policy to what was found, signs the package, and drafts the record.
     pub(crate) fn prepare(
         &self,
-        caller: Principal,
+        caller: Caller,
         basis: &Basis,
         substrate: &Substrate,
         question: &Question,
@@ -120,7 +120,7 @@ impl Kernel {
         let id = PackageId::new(issued_at, random()?);
         let (reference, text) = sign(judgement.package(), id, issued_at, &key)?;
 
-        let by = Attribution { caller: Some(caller), package: Some(reference) };
+        let by = Attribution { package: Some(reference), ..Attribution::to(caller) };
         let inputs = vec![basis.policy_input(), Arc::clone(&substrate.input)];
         let origin = serde_json::to_string(&basis.origin).map_err(Fault::new)?;
         let stored = StoredPackage { id: id.to_string(), text: text.clone(), origin };
@@ -140,7 +140,7 @@ impl Kernel {
             substrate_identity_mismatch,
             review: None,
         });
-        let prospect = prospect(caller, &policy, question, result.claims.len());
+        let prospect = prospect(caller.principal, &policy, question, result.claims.len());
         let package = Package { id, result, evaluation, text, key: key.id().clone(), issued_at };
         let sequel: Sequel<Adjudicated> = Box::new(move |mut draft, books| {
             // The package holds the claims alone, so no total changes it.

@@ -44,7 +44,10 @@ pub(crate) fn sign(
     at: Timestamp,
     key: &SigningKey,
 ) -> Result<(PackageReference, String), LedgerError> {
-    let mut text = package_form(&Issue::new(at, key.public_bytes()).and("package_id", id).and_all(contents))?;
+    // A package may have been drafted before the key that signs it was made.
+    let at = key.voucher().map_or(at, |voucher| at.clamp(voucher.not_before, voucher.not_after));
+    let issue = Issue::new(at, key.public_bytes(), key.voucher().cloned());
+    let mut text = package_form(&issue.and("package_id", id).and_all(contents))?;
     let (payload_sha256, value) = (Digest::of(&text), hex::encode(key.sign(text.as_bytes())));
     // The signature goes last, so that the rest need not be written twice.
     text.pop();

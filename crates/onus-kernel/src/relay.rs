@@ -3,7 +3,7 @@
 use onus_claims::Checked;
 use onus_domain::{Basis, Stated};
 use onus_json::{Fault, Members, Node, deserialize};
-use onus_records::{Findings, Gist, Principal, Question, Substrate};
+use onus_records::{Caller, Findings, Gist, Question, Substrate};
 use onus_rules::{Disposition, Names};
 use serde_json::json;
 
@@ -45,7 +45,7 @@ impl Kernel {
     /// frozen policy is applied to them here, as an audit will apply it.
     pub fn conclude(
         &self,
-        caller: Principal,
+        caller: Caller,
         (basis, substrate): (&Basis, &Substrate),
         Relay(mut question): Relay,
         reply: &str,

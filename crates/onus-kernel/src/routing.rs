@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use onus_json::{Digest, Members};
 use onus_ledger::{Books, Committed, Entry, LedgerError, Standing, random, random_id};
-use onus_records::{Attribution, CallFacts, CallOutcome, Principal, RecordType};
+use onus_records::{Attribution, CallFacts, CallOutcome, Caller, RecordType};
 use onus_routing::{Course, Failover, Observation, Ranking, RouteRequest, Routed, Routing, Xform};
 use onus_sigma::State;
 
@@ -22,7 +22,7 @@ pub struct Call {
     pub course: Course,
     /// What the policy does to its parameters.
     pub xform: Xform,
-    caller: Principal,
+    caller: Caller,
     request_sha256: Digest,
 }
 
@@ -35,7 +35,7 @@ impl Kernel {
     /// Ranks the `observed` routes for `request`.
     pub fn route(
         &self,
-        caller: Principal,
+        caller: impl Into<Caller>,
         observed: &Observation,
         request: RouteRequest,
     ) -> Result<Prepared<'_, Ranking>, KernelError> {
@@ -51,7 +51,7 @@ impl Kernel {
     /// The same, for a call with these `facts`.
     pub fn open_call(
         &self,
-        caller: Principal,
+        caller: Caller,
         observed: &Observation,
         request: RouteRequest,
         facts: CallFacts,

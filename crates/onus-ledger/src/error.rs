@@ -21,6 +21,9 @@ pub enum LedgerError {
     /// The instance is not the one that was asked for, or is not there.
     #[error("{0}")]
     Instance(String),
+    /// There is no key to sign with, since the root key's vault has vouched for none.
+    #[error("the root key's vault: {0}")]
+    Vault(String),
     /// The chain takes no record until someone releases it.
     #[error("{0}")]
     Held(String),

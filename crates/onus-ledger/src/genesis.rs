@@ -8,7 +8,7 @@ use std::{fs, io, path::Path};
 use onus_files::{Visibility, write_durably};
 use onus_records::{Genesis, Seq};
 
-use crate::{DatabaseUrl, LedgerError, chain::Chain, random_id, store::sqlite::Sqlite, writer::Signer};
+use crate::{DatabaseUrl, LedgerError, random_id, signer::Signer, store::sqlite::Sqlite};
 
 const PENDING: &str = "init-pending";
 const PUBLISHED: &str = "public/instance-id";
@@ -64,7 +64,7 @@ pub(crate) fn complete(
             Some(genesis) => Ok(genesis.structure::<Genesis>()?.instance_id),
             None => {
                 let id = read_id(&pending)?;
-                Chain::begin(transaction, signer.keys.generate()?, signer.clock.now(), &id).map(|()| id)
+                signer.begin(transaction, &id).map(|()| id)
             }
         })?,
     };

@@ -4,15 +4,16 @@
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use ed25519_dalek::{
-    Signer,
+    Signature, Signer, VerifyingKey,
     pkcs8::{DecodePrivateKey, EncodePrivateKey, EncodePublicKey, KeypairBytes, spki::der::pem::LineEnding},
 };
 use onus_files::{Visibility, write_durably};
 use onus_json::Digest;
-use onus_records::KeyId;
+use onus_records::{KeyId, Voucher};
 use zeroize::Zeroizing;
 
 use crate::{LedgerError, random};
@@ -22,6 +23,14 @@ use crate::{LedgerError, random};
 pub struct SigningKey {
     id: KeyId,
     secret: ed25519_dalek::SigningKey,
+    voucher: Option<Arc<Voucher>>,
+}
+
+/// The public half of a key.
+#[derive(Clone, Debug)]
+pub struct PublicKey {
+    id: KeyId,
+    key: VerifyingKey,
 }
 
 impl SigningKey {
@@ -48,18 +57,25 @@ impl SigningKey {
         self.secret.sign(message).to_bytes()
     }
 
-    /// The public half, in PEM.
-    pub fn public_pem(&self) -> Result<String, LedgerError> {
-        let pem = self.secret.verifying_key().to_public_key_pem(LineEnding::LF);
-        pem.map_err(|error| LedgerError::Unrecordable(error.to_string()))
+    /// The public half.
+    pub fn public(&self) -> PublicKey {
+        PublicKey { id: self.id.clone(), key: self.secret.verifying_key() }
+    }
+
+    /// What a root has said of it, if it is a short-lived key.
+    pub fn voucher(&self) -> Option<&Voucher> {
+        self.voucher.as_deref()
+    }
+
+    pub(crate) fn vouched(self, voucher: Voucher) -> Self {
+        Self { voucher: Some(Arc::new(voucher)), ..self }
     }
 
     fn new(secret: ed25519_dalek::SigningKey) -> Self {
-        let digest = Digest::of(secret.verifying_key());
-        Self { id: KeyId(format!("ed25519:{digest:.16}")), secret }
+        Self { id: PublicKey::new(secret.verifying_key()).id, secret, voucher: None }
     }
 
-    fn generate() -> Result<Self, LedgerError> {
+    pub(crate) fn generate() -> Result<Self, LedgerError> {
         Ok(Self::new(ed25519_dalek::SigningKey::from_bytes(&Zeroizing::new(random()?))))
     }
 
@@ -77,6 +93,46 @@ impl SigningKey {
     }
 }
 
+impl PublicKey {
+    /// The key with these 64 hex digits.
+    pub fn from_hex(text: &str) -> Option<Self> {
+        Self::from_bytes(&hex::decode(text).ok()?.try_into().ok()?)
+    }
+
+    /// Its name in the chain.
+    pub fn id(&self) -> &KeyId {
+        &self.id
+    }
+
+    /// Its raw bytes.
+    pub fn bytes(&self) -> [u8; 32] {
+        self.key.to_bytes()
+    }
+
+    /// It, in PEM.
+    pub fn pem(&self) -> Result<String, LedgerError> {
+        let pem = self.key.to_public_key_pem(LineEnding::LF);
+        pem.map_err(|error| LedgerError::Unrecordable(error.to_string()))
+    }
+
+    /// The name of the file that holds it.
+    pub fn file_name(&self) -> String {
+        file_name(&self.id)
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8; 32]) -> Option<Self> {
+        VerifyingKey::from_bytes(bytes).ok().map(Self::new)
+    }
+
+    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8; 64]) -> bool {
+        self.key.verify_strict(message, &Signature::from_bytes(signature)).is_ok()
+    }
+
+    fn new(key: VerifyingKey) -> Self {
+        Self { id: KeyId(format!("ed25519:{:.16}", Digest::of(key))), key }
+    }
+}
+
 /// The keys under an instance's folder.
 #[derive(Clone, Debug)]
 pub(crate) struct KeyFolder(pub(crate) PathBuf);
@@ -87,12 +143,17 @@ impl KeyFolder {
     pub(crate) fn generate(&self) -> Result<SigningKey, LedgerError> {
         let key = SigningKey::generate()?;
         key.write(&self.path("keys", &key.id))?;
-        self.publish(&key)?;
+        self.publish(&key.public())?;
         Ok(key)
     }
 
     pub(crate) fn load(&self, id: &KeyId) -> Result<SigningKey, LedgerError> {
         let path = self.path("keys", id);
+        if !path.exists() && self.path("public", id).exists() {
+            let cause =
+                "the key in force is not here; if it is a root key in a vault, name that in [root_key]";
+            return Err(LedgerError::at(&path)(cause));
+        }
         let key = SigningKey::read(&path)?;
         if key.id == *id {
             Ok(key)
@@ -104,21 +165,25 @@ impl KeyFolder {
     /// The key at `path`, outside the folder, made on first use.
     pub(crate) fn adopt(&self, path: &Path) -> Result<SigningKey, LedgerError> {
         let key = SigningKey::read_or_make(path)?;
-        self.publish(&key)?;
+        self.publish(&key.public())?;
         Ok(key)
     }
 
-    fn publish(&self, key: &SigningKey) -> Result<(), LedgerError> {
+    pub(crate) fn publish(&self, key: &PublicKey) -> Result<(), LedgerError> {
         let path = self.path("public", &key.id);
         if path.exists() {
             return Ok(());
         }
-        write_durably(&path, key.public_pem()?.as_bytes(), Visibility::Public).map_err(LedgerError::at(&path))
+        write_durably(&path, key.pem()?.as_bytes(), Visibility::Public).map_err(LedgerError::at(&path))
     }
 
     fn path(&self, half: &str, id: &KeyId) -> PathBuf {
-        self.0.join(half).join(format!("{}.pem", id.0.replace([':', '/'], "_")))
+        self.0.join(half).join(file_name(id))
     }
+}
+
+fn file_name(id: &KeyId) -> String {
+    format!("{}.pem", id.0.replace([':', '/'], "_"))
 }
 
 impl fmt::Debug for SigningKey {

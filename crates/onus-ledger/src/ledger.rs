@@ -6,25 +6,26 @@ use std::{
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_records::{KeyId, Principal};
+use onus_records::Principal;
 use onus_tlog::{Head, LogKey, Note, origin};
 use serde::Serialize;
 
 use crate::{
-    Books, CheckpointRule, Clock, Committed, DatabaseUrl, LedgerError, Pending, Shelf, SigningKey, Snapshot,
-    genesis,
+    Books, CheckpointRule, Clock, Committed, DatabaseUrl, LedgerError, Pending, PublicKey, RootOptions,
+    Rotation, Shelf, SigningKey, Snapshot, Term, genesis,
     keys::KeyFolder,
     random_id,
     record::CHAIN_FORMAT,
+    root::Root,
+    signer::Signer,
     store::{Store, postgres::Postgres, sqlite::Sqlite},
     tree::{BATCH, Growth},
-    writer::{Signer, Writer},
+    writer::Writer,
 };
 
 /// One instance's chain. Any number of threads and processes may have it open.
 #[derive(Debug)]
 pub struct Ledger {
-    instance_id: String,
     signer: Arc<Signer>,
     writer: Writer,
 }
@@ -40,19 +41,10 @@ pub struct Options {
     pub checkpoints: CheckpointRule,
     /// A key file that signs packages in place of the chain's key. It is made on first use.
     pub package_key: Option<PathBuf>,
+    /// The root key, if the chain is to be signed under one.
+    pub root_key: Option<RootOptions>,
     /// What records are dated by.
     pub clock: Clock,
-}
-
-/// A completed hand-over of the chain to a new key.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
-pub struct Rotation {
-    /// The key that is now retired.
-    pub old_key_id: KeyId,
-    /// The key that is now in force.
-    pub new_key_id: KeyId,
-    /// The `key_rotated` record.
-    pub record: Committed,
 }
 
 impl Ledger {
@@ -62,7 +54,7 @@ impl Ledger {
     }
 
     pub(crate) fn open(folder: &Path, options: Options) -> Result<Self, LedgerError> {
-        let Options { instance_id: wanted, database, checkpoints, package_key, clock } = options;
+        let Options { instance_id: wanted, database, checkpoints, package_key, root_key, clock } = options;
         wanted.as_deref().map(genesis::check_id).transpose()?;
         fs::create_dir_all(folder).map_err(LedgerError::at(folder))?;
         // Processes that start together must agree on one id and one key, and SQLite does not wait
@@ -79,8 +71,19 @@ impl Ledger {
             None => Box::new(Sqlite::open(folder)?),
         };
         let keys = KeyFolder(folder.to_owned());
-        let (last_key, doubt) = Default::default();
-        let mut signer = Signer { store, keys, clock, rule: checkpoints, last_key, package_key: None, doubt };
+        let root = root_key.map(|options| Arc::new(Root::new(options, clock.clone())));
+        let (instance_id, last_key, doubt) = Default::default();
+        let mut signer = Signer {
+            store,
+            keys,
+            root,
+            instance_id,
+            clock,
+            rule: checkpoints,
+            last_key,
+            package_key: None,
+            doubt,
+        };
         let instance_id = genesis::complete(folder, &signer, database.as_ref())?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != instance_id) {
             let folder = folder.display();
@@ -89,13 +92,14 @@ impl Ledger {
             )));
         }
         signer.package_key = package_key.map(|path| signer.keys.adopt(&path)).transpose()?;
+        signer.instance_id = instance_id.into();
         let signer = Arc::new(signer);
-        Ok(Self { instance_id, writer: Writer::start(Arc::clone(&signer))?, signer })
+        Ok(Self { writer: Writer::start(Arc::clone(&signer))?, signer })
     }
 
     /// The id that record 0 binds the chain to.
     pub fn instance_id(&self) -> &str {
-        &self.instance_id
+        self.signer.instance_id()
     }
 
     /// The time by the ledger's clock.
@@ -135,37 +139,53 @@ impl Ledger {
         self.signer.commit(|chain| chain.checkpoint_if_due(self.signer.rule))
     }
 
-    /// Retires the key in force for a new one.
+    /// Retires the key in the folder for the root key in the options, or else for a new one.
     pub fn rotate_key(&self) -> Result<Rotation, LedgerError> {
-        self.signer.commit(|chain| {
-            let (old_key_id, new) = (chain.key().id().clone(), self.signer.keys.generate()?);
-            let record = chain.rotate(&new)?;
-            chain.checkpoint_if_due(self.signer.rule)?;
-            Ok(Rotation { old_key_id, new_key_id: new.id().clone(), record })
-        })
+        self.signer.rotate()
     }
 
-    /// The key that signs evidence packages: the chain's, unless the options name another.
-    pub fn package_key(&self) -> Result<SigningKey, LedgerError> {
-        self.signer.package_key.clone().map_or_else(|| self.chain_key(), Ok)
+    /// Retires the root key for a new one in the folder.
+    pub fn leave_root_key(&self) -> Result<Rotation, LedgerError> {
+        self.signer.leave_root()
     }
 
-    /// The same as far as this process knows, without a read. A rotation can come at any moment, so a
+    /// Under a root key, asks for the next key if the present one is past half its term, as every commit does.
+    pub fn keep_key_fresh(&self) -> Result<(), LedgerError> {
+        self.signer.likely_key().map(drop)
+    }
+
+    /// The term of this process's key, if the options name a root key.
+    pub fn term(&self) -> Option<Term> {
+        self.signer.root.as_deref().map(Root::term)
+    }
+
+    /// The key to pin for evidence packages: the one in force, unless the options name another.
+    pub fn package_key(&self) -> Result<PublicKey, LedgerError> {
+        self.signer.package_key.as_ref().map_or_else(|| self.signer.public_key(), |key| Ok(key.public()))
+    }
+
+    /// The key that signs packages, as far as this process knows. A rotation can come at any moment, so a
     /// package stays a draft until its commit has held it to [`Books::package_key`].
     pub fn drafting_key(&self) -> Result<SigningKey, LedgerError> {
-        let last = || self.signer.last_key.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        self.signer.package_key.clone().or_else(last).map_or_else(|| self.package_key(), Ok)
+        self.signer.package_key.clone().map_or_else(|| self.signer.likely_key(), Ok)
     }
 
     /// The key in force, as a witness knows it.
     pub fn log_key(&self) -> Result<LogKey, LedgerError> {
-        self.as_log_key(&self.chain_key()?)
+        self.as_log_key(&self.signer.public_key()?)
     }
 
     /// A C2SP checkpoint of `head`, which must come from this ledger's [`Tree`](crate::Tree), signed by the key in force.
+    /// A root key signs these itself, so that a witness needs to know no other.
     pub fn sign_head(&self, head: Head) -> Result<String, LedgerError> {
-        let key = self.chain_key()?;
-        Ok(Note::signed(&self.as_log_key(&key)?, head, |text| key.sign(text)).to_string())
+        let note = match &self.signer.root {
+            Some(root) => Note::signed(&self.log_key()?, head, |text| root.sign(text)),
+            None => {
+                let key = self.signer.key()?;
+                Note::signed(&self.as_log_key(&key.public())?, head, |text| Ok(key.sign(text)))
+            }
+        };
+        Ok(note?.to_string())
     }
 
     /// Takes one step towards keeping the tree's roots up to the last checkpoint, and gives whether there was one to
@@ -215,14 +235,8 @@ impl Ledger {
         &*self.signer.store
     }
 
-    fn chain_key(&self) -> Result<SigningKey, LedgerError> {
-        let head =
-            self.snapshot()?.head()?.ok_or_else(|| LedgerError::Store("the chain is empty".to_owned()))?;
-        self.signer.key(&head.next_key_id()?)
-    }
-
-    fn as_log_key(&self, key: &SigningKey) -> Result<LogKey, LedgerError> {
-        LogKey::new(&origin(&self.instance_id), &key.public_bytes())
+    fn as_log_key(&self, key: &PublicKey) -> Result<LogKey, LedgerError> {
+        LogKey::new(&origin(self.instance_id()), &key.bytes())
             .map_err(|error| LedgerError::Instance(error.to_string()))
     }
 }

@@ -12,7 +12,7 @@ use crate::{Books, Entry, Ledger, LedgerError, RECORD_TYPES, Tally, record::date
 
 /// The types whose payloads hold the chain together. The stores' triggers name them too, and also
 /// guard the `admin_action` of each purge.
-const STRUCTURAL: [&str; 4] = ["checkpoint", "genesis", "key_rotated", "policy_loaded"];
+const STRUCTURAL: [&str; 5] = ["checkpoint", "genesis", "key_rotated", "mandate_issued", "policy_loaded"];
 
 /// One commit purges this many payloads, or this much text, so that decisions wait little for it.
 const BATCH_RECORDS: u32 = 2000;
@@ -142,7 +142,7 @@ impl Batch {
             newest_ts: expired.last().map(|record| record.ts.clone()),
             policy: json!({"by_type": self.retention, "never_purged": STRUCTURAL}),
         };
-        let by = Attribution { caller: self.caller, package: None };
+        let by = Attribution { caller: self.caller, ..Attribution::default() };
         books.chain.append(&Entry::new(RecordType::AdminAction, &action.and_all(by))?, books.rule)?;
         Ok(Some(Tally { payloads: seqs.len() as u64, from_seq, to_seq }))
     }

@@ -3,72 +3,16 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         mpsc::{self, Receiver, Sender},
     },
     thread::{self, JoinHandle},
 };
 
-use onus_records::KeyId;
-
-use crate::{
-    Books, CheckpointRule, Clock, LedgerError, Pending, SigningKey,
-    chain::Chain,
-    keys::KeyFolder,
-    store::{Store, Transaction},
-};
+use crate::{Books, LedgerError, Pending, signer::Signer};
 
 /// The most pieces of work in one commit.
 const GROUP: usize = 1024;
-
-/// All that it takes to extend the chain.
-#[derive(Debug)]
-pub(crate) struct Signer {
-    pub(crate) store: Box<dyn Store>,
-    pub(crate) keys: KeyFolder,
-    pub(crate) clock: Clock,
-    pub(crate) rule: CheckpointRule,
-    pub(crate) last_key: Mutex<Option<SigningKey>>,
-    /// Signs packages in place of the chain's key.
-    pub(crate) package_key: Option<SigningKey>,
-    /// Why this process may not append yet.
-    pub(crate) doubt: Mutex<Option<String>>,
-}
-
-impl Signer {
-    /// Commits what `extend` adds, or nothing. The head is read under the store's write lock, so any
-    /// number of processes can take turns, and none signs with a key that another has retired.
-    pub(crate) fn commit<T>(
-        &self,
-        extend: impl FnOnce(&mut Chain<'_>) -> Result<T, LedgerError>,
-    ) -> Result<T, LedgerError> {
-        self.transact(|transaction| {
-            let head =
-                transaction.head()?.ok_or_else(|| LedgerError::Store("the chain is empty".to_owned()))?;
-            let mut chain =
-                Chain::resume(transaction, self.key(&head.next_key_id()?)?, self.clock.now(), &head)?;
-            chain.doubt.clone_from(&self.doubt.lock().unwrap_or_else(PoisonError::into_inner));
-            extend(&mut chain)
-        })
-    }
-
-    pub(crate) fn transact<T>(
-        &self,
-        work: impl FnOnce(&dyn Transaction) -> Result<T, LedgerError>,
-    ) -> Result<T, LedgerError> {
-        let transaction = self.store.begin()?;
-        let outcome = work(&*transaction)?;
-        transaction.commit().map(|()| outcome)
-    }
-
-    pub(crate) fn key(&self, id: &KeyId) -> Result<SigningKey, LedgerError> {
-        let mut last = self.last_key.lock().unwrap_or_else(PoisonError::into_inner);
-        match &*last {
-            Some(key) if key.id() == id => Ok(key.clone()),
-            _ => Ok(last.insert(self.keys.load(id)?).clone()),
-        }
-    }
-}
 
 /// The committing thread. Dropping this lets it finish what is queued.
 #[derive(Debug)]

@@ -92,6 +92,9 @@ pub struct Binding {
     /// Whom it may speak for.
     #[serde(default = "Reach::any")]
     pub actors: Reach,
+    /// It is of someone who signs on, whose groups may later give them other actors.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub person: bool,
 }
 
 impl Binding {

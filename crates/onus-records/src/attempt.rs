@@ -1,6 +1,6 @@
 //! What became of each route that a call came to.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,39 @@ pub struct Attempt {
     /// What else it may charge for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uncounted: Option<Uncounted>,
+    /// What was changed in the request so that this route would take it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub adapted: BTreeSet<Adaptation>,
+}
+
+/// A change to a request. These are words of Onus's own, so recording them records nothing of the request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Adaptation {
+    /// `top_p` or `temperature` was 1, and was left out beside the other.
+    NeutralSamplingOmitted,
+    /// A `temperature` above 1 became 1.
+    TemperatureCapped,
+    /// The gateway cuts the reply at stop sequences that the provider would not take.
+    StopsApplied,
+    /// The limit on output went in the member that the provider takes.
+    LimitRenamed,
+    /// A schema is not one that the provider can be strict about.
+    SchemaNotStrict,
+    /// Constraints that the provider cannot enforce went into a schema's descriptions.
+    ConstraintsDescribed,
+    /// A schema's objects were closed to further members.
+    SchemaClosed,
+    /// A request for JSON of any shape became an instruction.
+    JsonInstructed,
+    /// The end user's id was replaced by its digest.
+    UserHashed,
+    /// Another provider's signatures or reasoning were left out.
+    ForeignStateOmitted,
+    /// Thinking was turned off for a turn that another provider began.
+    ThinkingOmitted,
+    /// A tool call that Gemini did not sign was marked as such.
+    SignatureWaived,
 }
 
 /// How an attempt ended.

@@ -12,6 +12,35 @@ pub struct Attribution {
     /// The evidence package of a verdict on claims.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub package: Option<PackageReference>,
+    /// The span of the request, if that was traced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
+}
+
+/// Who asks for a decision, and in which span.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller {
+    /// Who.
+    pub principal: Principal,
+    /// Where the request is traced.
+    pub trace: Option<Trace>,
+}
+
+/// A span of OpenTelemetry's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Trace {
+    /// Its trace.
+    #[serde(with = "hex")]
+    pub trace_id: [u8; 16],
+    /// Itself.
+    #[serde(with = "hex")]
+    pub span_id: [u8; 8],
+}
+
+impl From<Principal> for Caller {
+    fn from(principal: Principal) -> Self {
+        Self { principal, trace: None }
+    }
 }
 
 /// What tells one verdict from another, whatever its capability.
@@ -31,12 +60,13 @@ pub struct Heading {
 
 impl Attribution {
     /// The names of its members, and of those that the ledger adds.
-    pub const UNDECIDED: [&str; 8] =
-        ["_assurance", "_dev", "_enforcement", "_key_id", "_mode", "caller", "nonce", "package"];
+    pub const UNDECIDED: [&str; 9] =
+        ["_assurance", "_dev", "_enforcement", "_key_id", "_mode", "caller", "nonce", "package", "trace"];
 
     /// With no package.
-    pub fn to(caller: Principal) -> Self {
-        Self { caller: Some(caller), package: None }
+    pub fn to(caller: impl Into<Caller>) -> Self {
+        let Caller { principal, trace } = caller.into();
+        Self { caller: Some(principal), package: None, trace }
     }
 }
 

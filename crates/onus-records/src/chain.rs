@@ -49,6 +49,8 @@ pub enum RecordType {
     Verdict,
     /// The hand-over to a new key, signed by the old one.
     KeyRotated,
+    /// A root key's voucher for a short-lived key, signed by that key.
+    MandateIssued,
     /// A Merkle root over the records since the last one.
     Checkpoint,
     /// A change that an administrator made.
@@ -85,7 +87,7 @@ impl RecordType {
 }
 
 /// A key's name in the chain: `ed25519:` and the first 16 hex digits of its public half's digest.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct KeyId(pub String);
 
 impl fmt::Display for KeyId {

@@ -31,11 +31,12 @@ mod reviewer;
 mod reviewer_key;
 mod stake;
 mod tool;
+mod voucher;
 
 pub use adjudication::{Adjudication, Findings, Gist, Outcome, PolicySummary};
 pub use admin::{AdminAction, AdminHeading, Binding, Deployment};
-pub use attempt::{Attempt, Ending, FailureReason, Halt, Skip};
-pub use attribution::{Attribution, Heading, Versioned};
+pub use attempt::{Adaptation, Attempt, Ending, FailureReason, Halt, Skip};
+pub use attribution::{Attribution, Caller, Heading, Trace, Versioned};
 pub use call::{CallOutcome, CallSemantics, ExecutionResult, Reserve, Stop};
 pub use canonical::{Canonical, LINE_SEPARATORS, MAX_LINE_BYTES};
 pub use capability::Capability;
@@ -70,3 +71,4 @@ pub use stake::Stake;
 pub use tool::{
     Executed, Gate, ToolInputs, ToolOutcome, ToolQuestion, ToolResult, ToolSemantics, ToolStatus, ToolVerdict,
 };
+pub use voucher::{MandateIssued, Voucher};

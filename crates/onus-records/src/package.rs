@@ -8,7 +8,7 @@ use onus_masking::Masked;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Adjudication, Evaluation, Expectation, PackageId, Passage, Subject};
+use crate::{Adjudication, Evaluation, Expectation, PackageId, Passage, Subject, Voucher};
 
 /// The decided members of an evidence package.
 #[derive(Debug, Serialize, Deserialize)]
@@ -69,18 +69,21 @@ struct Issuer {
     key_id: Digest,
     platform: Cow<'static, str>,
     public_key: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    voucher: Option<Voucher>,
 }
 
 impl Issue {
     /// The names of the members that are not decided, the signature among them.
     pub const UNDECIDED: [&str; 4] = ["format", "issued_at", "issuer", "signature"];
 
-    /// That of a package which the holder of `public_key` is about to sign.
-    pub fn new(at: Timestamp, public_key: [u8; 32]) -> Self {
+    /// That of a package which the holder of `public_key` is about to sign, perhaps on a root's `voucher`.
+    pub fn new(at: Timestamp, public_key: [u8; 32], voucher: Option<Voucher>) -> Self {
         let issuer = Issuer {
             key_id: Digest::of(public_key),
             platform: "Onus".into(),
             public_key: hex::encode(public_key),
+            voucher,
         };
         let issued_at = format!("{:.6}", at.display_with_offset(jiff::tz::Offset::UTC));
         Self { format: "earl-evidence-package/1".into(), issued_at, issuer }

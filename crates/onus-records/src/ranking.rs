@@ -131,6 +131,9 @@ pub struct CallFacts {
     /// The stored domain whose policy will decide the reply's tool calls.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools: Option<String>,
+    /// The provider is only to count the request's tokens.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub counting: bool,
 }
 
 impl Narrowing {

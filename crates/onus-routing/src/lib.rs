@@ -19,7 +19,7 @@ mod xform;
 
 pub use catalog::{Caps, Catalog};
 pub use conclusion::Failover;
-pub use dialect::Dialect;
+pub use dialect::{Dialect, ProviderKind};
 pub use error::RoutingError;
 pub use host::Routing;
 pub use observation::{Observation, Routed, Xform};

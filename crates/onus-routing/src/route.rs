@@ -2,10 +2,12 @@
 
 use std::num::NonZeroU32;
 
-use onus_records::{Attempt, Cost, Money, Uncounted, Usage};
+use onus_records::{Attempt, Cost, Endpoint, Money, Uncounted, Usage};
 use onus_sigma::Candidate;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::dialect::serves;
 
 /// One model at one provider.
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,6 +43,11 @@ impl Route {
     /// The provider's own name for that.
     pub fn model(&self) -> &str {
         &self.model
+    }
+
+    /// Whether it serves calls of this kind.
+    pub fn serves(&self, endpoint: Endpoint) -> bool {
+        self.candidate.capabilities.contains_key(serves(endpoint))
     }
 
     /// Its context window, in tokens.

@@ -125,8 +125,10 @@ fn read_endpoints(route: &Node<'_>, dialect: Dialect) -> Result<Vec<Endpoint>, F
     let Some(listed) = route.optional("endpoints") else { return Ok(vec![Endpoint::Chat]) };
     listed.list(|word| {
         let endpoint = deserialize(word)?;
-        let served = dialect.endpoints().iter().any(|(served, _)| *served == endpoint);
-        served.then_some(endpoint).ok_or_else(|| word.fault("a provider of this kind has no such endpoint"))
+        dialect
+            .path(endpoint)
+            .map(|_| endpoint)
+            .ok_or_else(|| word.fault("a provider of this kind has no such endpoint"))
     })
 }
 

@@ -3,6 +3,7 @@
 import { get, Refusal, token } from "./lib/api.js";
 import { drafts } from "./lib/drafts.js";
 import { fill } from "./lib/dom.js";
+import { finishSignOn, isBackFromSignOn } from "./lib/sign-on.js";
 import { signInPage } from "./pages/sign-in.js";
 import { openShell } from "./shell.js";
 import { failure, notice } from "./widgets/display.js";
@@ -34,10 +35,15 @@ function askForToken(reason) {
 
 token.events.addEventListener("refused", () => {
   token.forget();
-  if (close) askForToken(notice("warn", "Your token is no longer accepted. Sign in with another."));
+  if (close) askForToken(notice("warn", "Your token is no longer accepted. Sign in again."));
 });
 
-if (token.get()) {
+if (isBackFromSignOn()) {
+  finishSignOn()
+    .then(token.set)
+    .then(enter)
+    .catch((error) => askForToken(failure(error)));
+} else if (token.get()) {
   enter().catch((error) => askForToken(error instanceof Refusal && failure(error)));
 } else {
   askForToken();

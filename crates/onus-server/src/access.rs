@@ -8,9 +8,10 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use onus_instance::Token;
+use onus_instance::{Admission, Token};
 use onus_json::Digest;
 use onus_records::Role;
+use onus_sign_on::SignOn;
 
 use crate::{gateway, problem::Problem, service::Service};
 
@@ -69,6 +70,13 @@ pub(crate) async fn authorize(
                 format!("a token with the role {} may not do this", token.role),
             ));
         }
+        let names_people =
+            service.instance.settings().sign_on.as_ref().is_some_and(|it| !it.allows_shared_admins);
+        let is_change = token.role == Role::Admin && matches!(access, Access::Admins | Access::Reviewers);
+        if names_people && is_change && !token.is_person {
+            let cause = "this instance has single sign-on, so a change must name a person: sign on, in place of this token";
+            return Err(Problem::new(StatusCode::FORBIDDEN, cause));
+        }
         if matches!(access, Access::Deciders | Access::Reviewers | Access::Admins) {
             let is_gateway = gateway::dialect(request.uri().path(), request.headers()).is_some();
             service.count_write(&token, is_gateway).await?;
@@ -89,6 +97,20 @@ async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<(To
         .map(|(_, secret)| secret)
         .or_else(|| headers.get("x-api-key")?.to_str().ok())
         .ok_or_else(|| refusal("this needs a bearer token, which `onus token create` makes"))?;
-    let token = service.instance.authenticate(Digest::of(secret.trim())).await?;
-    Ok((token.ok_or_else(|| refusal("the token is unknown or revoked"))?, Secret(secret.trim().to_owned())))
+    let secret = secret.trim();
+    // A JWT has dots, and a token of ours has none.
+    let token = match service.instance.settings().sign_on.as_ref().filter(|_| secret.contains('.')) {
+        Some(sign_on) => signed_on(service, sign_on, secret).await?,
+        None => service.instance.authenticate(Digest::of(secret)).await?,
+    };
+    Ok((token.ok_or_else(|| refusal("the token is unknown or revoked"))?, Secret(secret.to_owned())))
+}
+
+async fn signed_on(service: &Service, sign_on: &SignOn, jwt: &str) -> Result<Option<Token>, Problem> {
+    let (person, issuer) = (sign_on.person(jwt).await?, sign_on.issuer().to_owned());
+    match service.instance.admission(&issuer, &person).await? {
+        Admission::Known(token) => Ok(Some(*token)),
+        Admission::Revoked => Ok(None),
+        Admission::New => service.slow(move |instance| instance.admit(&issuer, person)).await,
+    }
 }

@@ -24,7 +24,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let files = files![
         "icon.svg" "main.js" "shell.js"
         "lib/api.js" "lib/diff.js" "lib/dom.js" "lib/drafts.js" "lib/facts.js" "lib/format.js" "lib/keys.js"
-        "lib/notation.js" "lib/repeat.js" "lib/roles.js"
+        "lib/notation.js" "lib/repeat.js" "lib/roles.js" "lib/sign-on.js"
         "pages/decisions.js" "pages/deployments.js" "pages/domain.js" "pages/domains.js" "pages/export.js"
         "pages/overview.js" "pages/policies.js" "pages/record.js" "pages/review.js" "pages/reviews.js"
         "pages/sign-in.js"

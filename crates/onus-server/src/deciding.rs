@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use axum::{
     extract::{FromRequest, Request},
-    http::{StatusCode, header},
+    http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use onus_domain::Domain;
+use onus_gateway::{caller_in, name_record};
 use onus_instance::{Instance, InstanceError, Token};
 use onus_json::Digest;
 use onus_kernel::{Answer, Answered, Ask, KernelError, Prepared, Retry};
-use onus_records::{ActorStanding, PackageId, Reach};
+use onus_records::{ActorStanding, Caller, Link, PackageId, Reach};
+use opentelemetry::Context;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{access::Secret, body::Raw, problem::Problem, service::Service, supervisor::Supervised};
+use crate::{access::Secret, body::Raw, problem::Problem, service::Service, supervisor::Supervised, traces};
 
 const MAX_KEY_BYTES: usize = 255;
 /// A request this small is decided in about the time that it would take to hand it to another thread.
@@ -27,6 +29,7 @@ pub(crate) struct Asked<T>(pub(crate) Asker, pub(crate) T);
 pub(crate) struct Asker {
     pub(crate) service: Arc<Service>,
     pub(crate) token: Token,
+    span: Option<Context>,
     retry: Option<Retry>,
     is_small: bool,
 }
@@ -67,22 +70,35 @@ impl<T: DeserializeOwned> FromRequest<Arc<Service>> for Asked<T> {
                 format!("an Idempotency-Key is 1 to {MAX_KEY_BYTES} bytes"),
             ));
         }
-        let target = request.uri().clone();
+        let (target, span) = (request.uri().clone(), request.extensions_mut().remove());
         let body = Raw::from_request(request, service).await?;
         service.count_bytes(&token, body.0.len())?;
         let digest = || Digest::of(format!("{} {}", Digest::of(&body.0), target.path()));
-        let retry = key.map(|key| Retry::new(token.principal, secret.as_bytes(), key.as_bytes(), digest()));
+        // A person's JWT may be renewed between two tries, so their key must be its own secret.
+        let retry = key.as_ref().map(HeaderValue::as_bytes).map(|key| {
+            Retry::new(token.principal, if token.is_person { key } else { secret.as_bytes() }, key, digest())
+        });
         Ok(Self(
-            Asker { service: Arc::clone(service), token, retry, is_small: body.0.len() <= DECIDED_IN_PLACE },
+            Asker {
+                service: Arc::clone(service),
+                token,
+                span,
+                retry,
+                is_small: body.0.len() <= DECIDED_IN_PLACE,
+            },
             body.parse()?,
         ))
     }
 }
 
 impl Asker {
+    pub(crate) fn caller(&self) -> Caller {
+        caller_in(self.token.principal, self.span.as_ref())
+    }
+
     /// Has `ask` decided on `target`.
     pub(crate) async fn adjudicate(self, target: Target, mut ask: Ask) -> Result<Response, Problem> {
-        let (service, caller) = (&self.service, self.token.principal);
+        let (service, caller) = (&self.service, self.caller());
         self.check_target(&target).await?;
         if let Ask::Decide(_, action) = &mut ask {
             action.actor_standing = self.standing_of(action.actor.as_deref())?;
@@ -182,7 +198,7 @@ impl Asker {
         ask: Ask,
         place: OwnedSemaphorePermit,
     ) -> Result<Response, Problem> {
-        let (service, caller) = (&self.service, self.token.principal);
+        let (service, caller) = (&self.service, self.caller());
         let supervised = service.supervised(reference).await?;
         let place = self.place_for(supervised.deployed.has_reader(), place)?;
         let deployed = Arc::clone(&supervised.deployed);
@@ -210,7 +226,11 @@ impl Asker {
 
     async fn first_answer(&self) -> Result<Option<Response>, Problem> {
         let Some(retry) = self.retry else { return Ok(None) };
-        Ok(self.service.quick(move |instance| instance.kernel().first_answer(&retry)).await?.map(respond))
+        Ok(self
+            .service
+            .quick(move |instance| instance.kernel().first_answer(&retry))
+            .await?
+            .map(|it| self.respond(it)))
     }
 
     async fn record<T: Answer>(
@@ -235,7 +255,18 @@ impl Asker {
             Effort::Ordinary => self.service.quick(work).await?,
             Effort::Reading => self.service.slow(work).await?,
         };
-        Ok(respond(committing.await??))
+        Ok(self.respond(committing.await??))
+    }
+
+    fn respond(&self, Answered { json, seq, hash, made, review }: Answered) -> Response {
+        name_record(self.span.as_ref(), Link { seq, hash });
+        let record = [("onus-record-seq", seq.to_string()), ("onus-record-hash", hash.to_string())];
+        let repeated = made.is_none().then_some([("idempotent-replayed", "true")]);
+        if let Some((span, (capability, outcome))) = self.span.as_ref().zip(made) {
+            traces::note_decision(span, capability.to_string(), outcome);
+        }
+        let review = review.map(|id| [("onus-review", id.0)]);
+        ([(header::CONTENT_TYPE, "application/json")], record, repeated, review, json).into_response()
     }
 }
 
@@ -263,11 +294,4 @@ fn found<T>(looked_up: Result<T, InstanceError>) -> Result<Option<T>, InstanceEr
         Err(InstanceError::NotFound { .. }) => Ok(None),
         other => other.map(Some),
     }
-}
-
-fn respond(Answered { json, seq, hash, made, review }: Answered) -> Response {
-    let record = [("onus-record-seq", seq.to_string()), ("onus-record-hash", hash.to_string())];
-    let repeated = made.is_none().then_some([("idempotent-replayed", "true")]);
-    let review = review.map(|id| [("onus-review", id.0)]);
-    ([(header::CONTENT_TYPE, "application/json")], record, repeated, review, json).into_response()
 }

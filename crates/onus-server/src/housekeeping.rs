@@ -1,4 +1,4 @@
-//! What falls due although no request came: checkpoints, anchors, purges, reviews and deployments' children.
+//! What falls due although no request came: checkpoints, keys, anchors, purges, reviews and deployments' children.
 //!
 //! Each runs on its own, so a publisher that hangs delays nothing else. A failure is logged, and the
 //! work is tried again at its next turn.
@@ -6,7 +6,7 @@
 use std::{ops::ControlFlow, sync::Arc, time::Duration};
 
 use onus_instance::{Instance, InstanceError, Webhook};
-use onus_ledger::LedgerError;
+use onus_ledger::{LedgerError, Term};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::service::Service;
@@ -18,6 +18,11 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
     let (settings, mut tasks) = (service.instance.settings(), JoinSet::new());
     let ledger = service.instance.ledger();
     settings.webhook.iter().try_for_each(Webhook::check)?;
+    settings.sign_on.iter().try_for_each(|sign_on| service.instance.check_groups(sign_on))?;
+    if settings.root_key.is_some() {
+        // A wrong PIN or key is better found now than by the first caller.
+        tokio::task::block_in_place(|| ledger.amend(|_| Ok(())).wait())?;
+    }
     let warnings = match ledger.doubt() {
         Some(doubt) => vec![doubt],
         None => tokio::task::block_in_place(|| settings.anchors.guard(ledger))?,
@@ -26,6 +31,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
 
     let mut every = |period, work| tasks.spawn(repeat(Arc::clone(service), period, work));
     every(settings.checkpoints.interval.min(5 * TICK), Work::Checkpoint);
+    settings.root_key.iter().for_each(|root| _ = every((root.term / 8).min(60 * TICK), Work::Key));
     every(TICK, Work::Reviews);
     every(Duration::from_secs(3600), Work::Tree);
     if ledger.doubt().is_some() {
@@ -45,6 +51,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
 enum Work {
     Checkpoint,
     Compare,
+    Key,
     Publish(String),
     Purge,
     Reviews,
@@ -58,6 +65,13 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
             let (ledger, settings) = (instance.ledger(), instance.settings());
             match work {
                 Work::Checkpoint => _ = ledger.checkpoint_if_due()?,
+                Work::Key => {
+                    ledger.keep_key_fresh()?;
+                    if let Some(Term { ends, failure: Some(error) }) = ledger.term() {
+                        let ends = ends.map(|time| time.to_string());
+                        tracing::warn!(%error, ends, "the signing key could not be renewed");
+                    }
+                }
                 Work::Tree => while ledger.extend_tree()? {},
                 Work::Compare => settings.anchors.dispel_doubt(ledger)?,
                 Work::Publish(name) => {

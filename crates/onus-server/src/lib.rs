@@ -21,6 +21,7 @@ mod serve;
 mod service;
 mod standalone;
 mod supervisor;
+mod traces;
 mod witness;
 mod work;
 

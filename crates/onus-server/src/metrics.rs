@@ -30,6 +30,7 @@ pub(crate) struct Metrics {
     failing: Family<Labels<1>, Gauge>,
     failures: Family<Labels<1>, Gauge>,
     held: Gauge,
+    key_seconds: Family<Labels<0>, Gauge>,
     pub(crate) head: Gauge,
     pub(crate) purged: Counter,
     pub(crate) open_reviews: Gauge,
@@ -59,6 +60,11 @@ impl Metrics {
         registry.register("anchor_failing", "1 if the last attempt failed", it.failing.clone());
         registry.register("anchor_failures", "Failed attempts of all replicas", it.failures.clone());
         registry.register("chain_held", "1 if the chain is behind its anchors", it.held.clone());
+        registry.register(
+            "key_seconds_left",
+            "Under a root key, what is left of the term",
+            it.key_seconds.clone(),
+        );
         registry.register("chain_head_seq", "The last record's position", it.head.clone());
         registry.register("payloads_purged", "Payloads purged on this server's schedule", it.purged.clone());
         registry.register("reviews_open", "Reviews that wait for a reviewer", it.open_reviews.clone());
@@ -80,6 +86,10 @@ impl Metrics {
 
     pub(crate) fn set_queue(&self, queue: &str, depth: usize) {
         self.queues.get_or_create(&[("queue", queue.to_owned())]).set(depth as i64);
+    }
+
+    pub(crate) fn set_key_seconds(&self, seconds: i64) {
+        self.key_seconds.get_or_create(&[]).set(seconds.max(0));
     }
 
     pub(crate) fn set_anchors(&self, status: &onus_anchors::Status) {

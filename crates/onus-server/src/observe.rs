@@ -1,4 +1,4 @@
-//! What every request gets on its way in and out: an id, a line in the log, a count, and errors of one shape.
+//! What every request gets on its way in and out: an id, a line in the log, a span, a count, and errors of one shape.
 
 use std::{
     sync::{Arc, atomic::Ordering},
@@ -16,14 +16,20 @@ use onus_ledger::random_id;
 use onus_masking::Masker;
 use tracing::{Instrument, field};
 
-use crate::{body::BodyRead, gateway, metrics::Metrics, problem::Problem};
+use crate::{
+    body::BodyRead,
+    gateway,
+    metrics::Metrics,
+    problem::Problem,
+    traces::{Traces, note_status},
+};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const METHODS: [Method; 5] = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE];
 
 /// Logs the route's pattern and never its path, query or body, which are the client's text.
 pub(crate) async fn observe(
-    State(metrics): State<Arc<Metrics>>,
+    State((metrics, traces)): State<(Arc<Metrics>, Option<Traces>)>,
     mut request: Request,
     next: Next,
 ) -> Response {
@@ -34,12 +40,15 @@ pub(crate) async fn observe(
     let method =
         if METHODS.contains(request.method()) { request.method().as_str() } else { "other" }.to_owned();
     let span = tracing::error_span!("request", request_id = id, token_id = field::Empty);
+    let traced = traces.and_then(|it| it.begin(&method, &route, request.headers(), &id));
+    traced.clone().map(|it| request.extensions_mut().insert(it));
     let dialect = gateway::dialect(request.uri().path(), request.headers());
     let response = as_problem(next.run(request).instrument(span.clone()).await).await;
     let mut response = gateway::in_dialect(dialect, response).await;
 
     let (status, took) = (response.status().as_u16(), started.elapsed());
     span.in_scope(|| tracing::info!(method, route, status, micros = took.as_micros() as u64, "answered"));
+    traced.inspect(|it| note_status(it, status));
     metrics.count_request(method, route, status, took);
     let headers = response.headers_mut();
     headers.extend(HeaderValue::try_from(id).ok().map(|id| (REQUEST_ID, id)));

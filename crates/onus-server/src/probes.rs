@@ -75,6 +75,10 @@ pub(crate) async fn metrics(State(service): State<Arc<Service>>) -> Result<impl 
     }
     metrics.open_reviews.set(service.quick(|instance| instance.kernel().count_open()).await? as i64);
     metrics.set_anchors(&service.quick(Instance::anchor_status).await?);
+    let ledger = service.instance.ledger();
+    if let Some(term) = ledger.term() {
+        metrics.set_key_seconds(term.ends.map_or(0, |ends| ends.as_second() - ledger.now().as_second()));
+    }
     metrics.set_queue("gateway", service.gateway.calls_in_flight());
     Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],

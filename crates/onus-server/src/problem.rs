@@ -17,6 +17,7 @@ use onus_ledger::LedgerError;
 use onus_masking::Masker;
 use onus_records::Objection;
 use onus_routing::RoutingError;
+use onus_sign_on::SignOnError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -180,7 +181,22 @@ impl From<LedgerError> for Problem {
     fn from(error: LedgerError) -> Self {
         match error {
             LedgerError::Unrecordable(_) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
+            LedgerError::Vault(_) => {
+                Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the root key's vault is unavailable", error)
+            }
             _ => Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the ledger is unavailable", error),
+        }
+    }
+}
+
+impl From<SignOnError> for Problem {
+    fn from(error: SignOnError) -> Self {
+        match error {
+            SignOnError::Invalid(_) => Self::new(StatusCode::UNAUTHORIZED, error),
+            SignOnError::NoAccess(_) => Self::new(StatusCode::FORBIDDEN, error),
+            SignOnError::Unavailable(_) => {
+                Self::logged(StatusCode::SERVICE_UNAVAILABLE, "the sign-on provider is unavailable", error)
+            }
         }
     }
 }

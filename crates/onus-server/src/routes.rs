@@ -25,7 +25,7 @@ use crate::{
     },
     api::{
         backtest, chain, decisions, deployments, domains, evidence, insight, packages, reviewers, reviews,
-        tokens, trials, upkeep,
+        sign_on, tokens, trials, upkeep,
     },
     body::BodyLimits,
     console, gateway,
@@ -36,6 +36,8 @@ use crate::{
 };
 
 const SCHEME: &str = "token";
+/// Anyone may send this much.
+const SIGN_ON_BYTES: usize = 16 << 10;
 
 type Route = UtoipaMethodRouter<Arc<Service>>;
 
@@ -106,6 +108,8 @@ fn table(limits: BodyLimits) -> Vec<(Access, Route)> {
         (Staff, routes!(reviewers::list_reviewers)),
         (Reviewers, routes!(reviewers::add_reviewer)),
         (Admins, routes!(reviewers::remove_reviewer)),
+        (Public, routes!(sign_on::offer_sign_on)),
+        (Public, with_body(BodyLimits { bytes: SIGN_ON_BYTES, ..limits }, routes!(sign_on::sign_on))),
         (AnyToken, routes!(tokens::session)),
         (Readers, routes!(tokens::list_tokens)),
         (Admins, routes!(tokens::create_token)),
@@ -115,7 +119,15 @@ fn table(limits: BodyLimits) -> Vec<(Access, Route)> {
         (Deciders, with_profile(with_body(call, routes!(gateway::messages)))),
         (Deciders, with_profile(with_body(call, routes!(gateway::responses)))),
         (Deciders, with_profile(with_body(call, routes!(gateway::embeddings)))),
+        (Deciders, with_profile(with_body(call, routes!(gateway::count_message_tokens)))),
+        (Deciders, with_profile(with_body(call, routes!(gateway::count_response_tokens)))),
+        (Deciders, with_profile(routes!(gateway::get_response))),
+        (Deciders, with_profile(routes!(gateway::delete_response))),
+        (Deciders, with_profile(routes!(gateway::cancel_response))),
+        (Deciders, with_profile(routes!(gateway::list_response_input))),
         (Users, with_profile(routes!(gateway::models))),
+        (Users, with_profile(routes!(gateway::model))),
+        (Users, with_profile(routes!(gateway::pinned_model))),
         (Readers, routes!(insight::get_routing)),
         (Readers, routes!(trials::try_route)),
         (Deciders, routes!(gateway::rank)),
@@ -146,7 +158,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .merge(console::router())
         .layer(Extension(evidence::Served(serde_json::json!(document).to_string().into())))
         .layer(Extension(service.limits.body()))
-        .layer(from_fn_with_state(Arc::clone(&service.metrics), observe))
+        .layer(from_fn_with_state((Arc::clone(&service.metrics), service.traces.clone()), observe))
         .with_state(Arc::clone(service))
 }
 

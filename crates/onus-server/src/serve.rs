@@ -11,7 +11,7 @@ use tokio::{
 
 use crate::{
     Limits, Listener, ServeError, gateway, housekeeping, metrics::Metrics, pace::Paces, routes,
-    service::Service, supervisor::Supervisor, work::Queue,
+    service::Service, supervisor::Supervisor, traces::Traces, work::Queue,
 };
 
 /// Each export holds a thread and a snapshot for as long as its client reads.
@@ -22,6 +22,9 @@ const BACKTESTS: usize = 2;
 
 /// Each wait for a review holds a connection and no thread. This leaves most connections to other requests.
 const WAITS: usize = 1024;
+
+/// Anyone can make the server call the sign-on provider, so only this many do at once.
+const SIGN_ONS: usize = 64;
 
 /// Serves the API until SIGTERM or SIGINT, then finishes the requests that are under way.
 ///
@@ -52,6 +55,8 @@ pub async fn serve(
         exports: Queue::new("exports", EXPORTS),
         backtests: Queue::new("backtests", BACKTESTS),
         waits: Queue::new("requests for reviews", WAITS),
+        sign_ons: Queue::new("sign-ons", SIGN_ONS),
+        traces: tokio::task::block_in_place(Traces::from_environment),
         workers: Arc::new(Semaphore::new(4 * cores)),
     });
     let _housekeeping = housekeeping::start(&service)?;
@@ -60,5 +65,6 @@ pub async fn serve(
     // A call whose connection has closed has still to record its outcome.
     _ = tokio::time::timeout(Duration::from_secs(3), service.gateway.drained()).await;
     reloading.abort();
+    tokio::task::block_in_place(|| service.traces.iter().for_each(Traces::flush));
     served
 }

@@ -19,6 +19,7 @@ use crate::{
     pace::Paces,
     problem::Problem,
     supervisor::Supervisor,
+    traces::Traces,
     work::{Queue, blocking},
 };
 
@@ -79,6 +80,8 @@ pub(crate) struct Service {
     pub(crate) exports: Queue,
     pub(crate) backtests: Queue,
     pub(crate) waits: Queue,
+    pub(crate) sign_ons: Queue,
+    pub(crate) traces: Option<Traces>,
     /// More threads than this would only contend for the cores and for database connections.
     pub(crate) workers: Arc<Semaphore>,
 }
@@ -87,7 +90,11 @@ impl Service {
     /// Counts a request that writes. A token's own limit holds across replicas, and the gateway counts its own calls.
     pub(crate) async fn count_write(&self, token: &Token, is_gateway: bool) -> Result<(), Problem> {
         self.paces.count(token, self.limits.writes_per_minute, 1)?;
-        let Some(limit) = token.grant.calls_per_minute.filter(|_| !is_gateway) else { return Ok(()) };
+        if is_gateway { Ok(()) } else { self.count_call(token).await }
+    }
+
+    pub(crate) async fn count_call(&self, token: &Token) -> Result<(), Problem> {
+        let Some(limit) = token.grant.calls_per_minute else { return Ok(()) };
         let account = token.id.clone();
         let counted = self.instance.ledger().amend(move |books| count_call(books, &account, limit));
         counted.await?.map_err(Problem::too_fast)

@@ -41,7 +41,7 @@ pub async fn run_standalone(
         .route("/verify", post(verify))
         .route("/decide", post(decide))
         .layer(Extension(limits.body()))
-        .layer(from_fn_with_state(Arc::new(Metrics::new()), observe))
+        .layer(from_fn_with_state((Arc::new(Metrics::new()), None), observe))
         .with_state(Arc::new(Engine { package, queue: Queue::new("decisions", depth) }));
     listener.serve(router, limits.client_time).await
 }

@@ -52,11 +52,15 @@ impl Note {
     pub const MAX_BYTES: usize = 128 << 10;
 
     /// The log's note of `head`. `sign` holds the private half of `key`.
-    pub fn signed(key: &LogKey, head: Head, sign: impl FnOnce(&[u8]) -> [u8; 64]) -> Self {
+    pub fn signed<E>(
+        key: &LogKey,
+        head: Head,
+        sign: impl FnOnce(&[u8]) -> Result<[u8; 64], E>,
+    ) -> Result<Self, E> {
         let mut note =
             Self { origin: key.origin().to_owned(), head, extensions: String::new(), signatures: Vec::new() };
-        note.signatures.push(SignatureLine::by(&key.0, sign(note.text().as_bytes()).to_vec()));
-        note
+        note.signatures.push(SignatureLine::by(&key.0, sign(note.text().as_bytes())?.to_vec()));
+        Ok(note)
     }
 
     /// Whether this key, under the name of the note's origin, has signed it.

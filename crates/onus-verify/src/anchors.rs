@@ -11,7 +11,7 @@ use crate::keys::visible_entries;
 use crate::lines::Lines;
 use crate::report::{Problems, Quoted};
 use crate::signatures::Signatures;
-use crate::{Code, Digest, Keys};
+use crate::{Code, Keys};
 
 /// Checkpoint records that were published when they were made. A chain must hold each of them, so they
 /// expose a tail that was cut off and a history that was signed afresh.
@@ -70,32 +70,33 @@ pub enum AnchorError {
 }
 
 /// The anchors that the chain has yet to reach, by seq.
-pub(crate) struct Awaited<'a>(BTreeMap<u64, Vec<Anchor<'a>>>);
-
-struct Anchor<'a> {
-    path: &'a Path,
-    /// Its hash, or the first thing wrong with the anchor itself.
-    hash: Result<Digest, Code>,
+pub(crate) struct Awaited<'a> {
+    by_seq: BTreeMap<u64, Vec<&'a (PathBuf, Entry)>>,
+    keys: Keys,
 }
 
 impl<'a> Awaited<'a> {
     pub(crate) fn new(anchors: &'a Anchors, keys: &Keys) -> Self {
-        let signatures = Signatures::default();
         let mut by_seq = BTreeMap::<_, Vec<_>>::new();
-        for (path, entry) in &anchors.0 {
-            let mut entry = entry.clone();
-            check_signatures(&mut [&mut entry], keys, &signatures);
-            let hash = entry.findings.codes().next().map_or(Ok(entry.hash), Err);
-            by_seq.entry(entry.seq).or_default().push(Anchor { path, hash });
-        }
-        Self(by_seq)
+        anchors.0.iter().for_each(|anchor| by_seq.entry(anchor.1.seq).or_default().push(anchor));
+        Self { by_seq, keys: keys.clone() }
     }
 
-    /// Compares the anchors for `seq` with the chain's hash there, if it has one. Returns whether one matched.
-    pub(crate) fn meet(&mut self, seq: u64, in_chain: Option<Digest>, problems: &mut Problems) -> bool {
+    /// Compares the anchors for `seq` with the chain's record there, if it has one. Returns whether one matched.
+    pub(crate) fn meet(&mut self, seq: u64, in_chain: Option<&Entry>, problems: &mut Problems) -> bool {
         let mut matched = false;
-        for Anchor { path, hash } in self.0.remove(&seq).unwrap_or_default() {
-            let fault = match (hash, in_chain) {
+        for (path, anchor) in self.by_seq.remove(&seq).unwrap_or_default() {
+            if let Some(voucher) = in_chain.and_then(|entry| entry.voucher.clone()) {
+                _ = self.keys.honour_from(0, voucher, None);
+            }
+            let mut anchor = anchor.clone();
+            check_signatures(&mut [&mut anchor], &self.keys, &Signatures::default());
+            let hash = anchor.findings.codes().next().map_or(Ok(anchor.hash), Err);
+            let fault = match (hash, in_chain.map(|entry| entry.hash)) {
+                (Err(Code::UnknownKey), found) if found != Some(anchor.hash) => {
+                    "is not in the export, and does not itself verify (unknown_key): its key is not among those given, \
+                     or is a short-lived one whose voucher is gone with it".into()
+                }
                 (Err(code), _) => format!("does not itself verify ({code}), so it vouches for nothing"),
                 (Ok(_), None) => "is a checkpoint that the export lacks".into(),
                 (Ok(anchored), Some(found)) if anchored != found => {
@@ -113,11 +114,11 @@ impl<'a> Awaited<'a> {
 
     /// Passes over those that are not in `range`.
     pub(crate) fn keep_within(&mut self, range: &RangeInclusive<u64>) {
-        self.0.retain(|seq, _| range.contains(seq));
+        self.by_seq.retain(|seq, _| range.contains(seq));
     }
 
     pub(crate) fn report_unmet(&mut self, problems: &mut Problems) {
-        while let Some(&seq) = self.0.keys().next() {
+        while let Some(&seq) = self.by_seq.keys().next() {
             self.meet(seq, None, problems);
         }
     }

@@ -1,12 +1,13 @@
 //! The checks that relate a record to the others, made in export order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::RangeInclusive;
 
 use crate::anchors::Awaited;
 use crate::checkpoints::Leaves;
 use crate::entry::{Entry, Statement, Unreadable};
+use crate::keys::key_id;
 use crate::purges::Removals;
 use crate::report::{Findings, Problems, Quoted};
 use crate::rotation::{Custody, Lapse};
@@ -48,6 +49,10 @@ pub(crate) struct Chain<'a> {
     removals: Removals,
     anchors: Awaited<'a>,
     keys_used: BTreeSet<String>,
+    /// The short-lived keys that have signed, each with its root.
+    vouched: BTreeMap<String, String>,
+    /// The time of the latest record.
+    last_ts: String,
     problems: Problems,
     unrotated: Tally,
     retired: Tally,
@@ -66,6 +71,8 @@ impl<'a> Chain<'a> {
             removals: Removals::default(),
             anchors: Awaited::new(&options.anchors, keys),
             keys_used: BTreeSet::new(),
+            vouched: BTreeMap::new(),
+            last_ts: String::new(),
             problems: Problems::default(),
             unrotated: Tally::default(),
             retired: Tally::default(),
@@ -94,10 +101,11 @@ impl<'a> Chain<'a> {
             _ => {}
         }
         self.check_link(entry, &mut findings);
+        self.follow_voucher(entry, &mut findings);
         self.follow_key(entry, in_range, &mut findings);
         self.leaves.push(entry.seq, entry.hash);
         self.head = Some((entry.seq, entry.hash));
-        let is_anchored = self.anchors.meet(entry.seq, Some(entry.hash), &mut self.problems);
+        let is_anchored = self.anchors.meet(entry.seq, Some(entry), &mut self.problems);
         if !entry.has_payload() {
             self.removals.payload_removed(entry.seq, &entry.kind);
         }
@@ -153,8 +161,30 @@ impl<'a> Chain<'a> {
         }
     }
 
+    /// Whoever takes a key from memory can date a record as they like, but not add it to a chain that has gone past
+    /// the key's term.
+    fn follow_voucher(&mut self, entry: &Entry, findings: &mut Findings) {
+        if let Some(voucher) = &entry.voucher {
+            let is_first = !self.vouched.contains_key(&entry.key_id);
+            if is_first {
+                self.vouched.insert(entry.key_id.clone(), key_id(&voucher.root));
+            }
+            let is_introduction = is_first && matches!(entry.statement, Some(Statement::Mandate(_)));
+            if voucher.ends_before(&self.last_ts) && !is_introduction {
+                findings.add(Code::BadVoucher, "the record before it is dated after the key's term");
+            }
+            if matches!(entry.statement, Some(Statement::Rotation(_))) {
+                findings
+                    .add(Code::RotationDiscontinuity, "a short-lived key signed it, in place of its root");
+            }
+        }
+        self.last_ts.clone_from(&entry.ts);
+    }
+
+    /// A short-lived key signs in its root's name.
     fn follow_key(&mut self, entry: &Entry, in_range: bool, findings: &mut Findings) {
-        if self.keys.get(&entry.key_id).is_none() {
+        let signer = self.vouched.get(&entry.key_id).unwrap_or(&entry.key_id);
+        if self.keys.get(signer).is_none() {
             return;
         }
         let rotation = match &entry.statement {
@@ -162,9 +192,9 @@ impl<'a> Chain<'a> {
             _ => None,
         };
         if rotation.is_some() {
-            self.custody.check_handover(&entry.key_id, findings);
+            self.custody.check_handover(signer, findings);
         }
-        let lapse = self.custody.follow(&entry.key_id, rotation);
+        let lapse = self.custody.follow(signer, rotation);
         if !in_range {
             return;
         }
@@ -173,8 +203,8 @@ impl<'a> Chain<'a> {
             Some(Lapse::RetiredKeySigned) => self.retired.add(entry.seq),
             None => {}
         }
-        if !self.keys_used.contains(&entry.key_id) {
-            self.keys_used.insert(entry.key_id.clone());
+        if !self.keys_used.contains(signer) {
+            self.keys_used.insert(signer.clone());
         }
     }
 
@@ -222,6 +252,7 @@ impl<'a> Chain<'a> {
             ok,
             complete: ok && unchecked.is_empty(),
             keys_used: self.keys_used.into_iter().collect(),
+            keys_vouched_for: self.vouched.len() as u64,
             unchecked,
             problems: self.problems.kept,
             problems_omitted: self.problems.omitted,

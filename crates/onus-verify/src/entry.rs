@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -14,6 +15,7 @@ use crate::purges::Purge;
 use crate::report::{Findings, Quoted};
 use crate::rotation::Rotation;
 use crate::signatures::Signatures;
+use crate::voucher::Voucher;
 use crate::{Code, Digest, Keys};
 
 const SCHEMA_VERSION: &str = "1.0";
@@ -70,8 +72,10 @@ pub(crate) struct Entry {
     pub(crate) statement: Option<Statement>,
     /// A member that the format does not define, and so nothing signs.
     pub(crate) unsigned_member: Option<String>,
+    /// What its key signs on, if that is a short-lived one.
+    pub(crate) voucher: Option<Arc<Voucher>>,
     pub(crate) findings: Findings,
-    ts: String,
+    pub(crate) ts: String,
     signature: Option<Signature>,
     line: String,
     payload: Option<Range<usize>>,
@@ -83,6 +87,7 @@ pub(crate) enum Statement {
     Checkpoint(Checkpoint),
     Rotation(Rotation),
     Purge(Purge),
+    Mandate(Arc<Voucher>),
 }
 
 /// A line that could not be read as a record.
@@ -128,6 +133,7 @@ impl Entry {
             hash,
             prev_hash: Digest::parse(&fields.prev_hash),
             statement,
+            voucher: None,
             unsigned_member: unknown.map(str::to_owned),
             signature: decode_signature(&fields.sig, &mut findings),
             findings,
@@ -137,6 +143,18 @@ impl Entry {
             ts: fields.ts.into_owned(),
             line: String::new(),
         })
+    }
+
+    /// Adds the key that it brings a voucher for to `keys`.
+    pub(crate) fn introduce(&mut self, keys: &mut Keys, instance_id: Option<&str>) {
+        let Some(Statement::Mandate(voucher)) = &self.statement else { return };
+        // An auditor who pins the short-lived keys themselves needs no root.
+        if keys.holds(voucher.key.as_bytes()) && !keys.holds(voucher.root.as_bytes()) {
+            return;
+        }
+        if let Err(cause) = keys.honour_from(self.line_number, Arc::clone(voucher), instance_id) {
+            self.findings.add(Code::BadVoucher, cause);
+        }
     }
 
     pub(crate) fn has_payload(&self) -> bool {
@@ -160,13 +178,20 @@ impl Entry {
 /// Adds to each entry what is wrong with its signature.
 pub(crate) fn check_signatures(entries: &mut [&mut Entry], keys: &Keys, signatures: &Signatures) {
     for run in entries.chunk_by_mut(|a, b| a.key_id == b.key_id) {
-        let Some(key) = run.first().and_then(|entry| keys.get(&entry.key_id)) else {
-            for entry in run {
+        let pinned = run.first().and_then(|entry| keys.get(&entry.key_id));
+        let mut key = pinned;
+        for entry in run.iter_mut() {
+            if let Some(voucher) = keys.voucher(&entry.key_id, entry.line_number) {
+                if let Err(cause) = voucher.check_time(&entry.ts) {
+                    entry.findings.add(Code::BadVoucher, cause);
+                }
+                (key, entry.voucher) = (Some(&voucher.key), Some(Arc::clone(voucher)));
+            } else if pinned.is_none() {
                 let detail = format!("none of the keys given has the id {}", Quoted(&entry.key_id));
                 entry.findings.add(Code::UnknownKey, detail);
             }
-            continue;
-        };
+        }
+        let Some(key) = key else { continue };
         let signed: Vec<_> = run.iter().filter_map(|entry| Some((entry.hash, entry.signature?))).collect();
         let with_signature = run.iter_mut().filter(|entry| entry.signature.is_some());
         for (entry, _) in with_signature.zip(signatures.verify(key, &signed)).filter(|(_, holds)| !holds) {
@@ -274,6 +299,12 @@ impl<'d> Fields<'d> {
         match &*self.kind {
             "checkpoint" => Checkpoint::read(payload, findings).map(Statement::Checkpoint),
             "key_rotated" => Rotation::read(payload, &self.key_id, findings).map(Statement::Rotation),
+            // Another producer's mandates are of other kinds.
+            "mandate_issued" => {
+                let voucher = Voucher::read(payload.get("voucher")?);
+                let voucher = voucher.map_err(|cause| findings.add(Code::BadVoucher, cause));
+                voucher.ok().map(|voucher| Statement::Mandate(Arc::new(voucher)))
+            }
             "admin_action" => Purge::read(payload).map(Statement::Purge),
             _ => None,
         }

@@ -9,7 +9,9 @@ use ed25519_dalek::VerifyingKey;
 use ed25519_dalek::pkcs8::{DecodePublicKey, spki};
 
 use crate::Digest;
+use crate::json::{Document, Form, MAX_DEPTH};
 use crate::signatures::Signatures;
+use crate::voucher::Voucher;
 
 const PEM_BEGIN: &str = "-----BEGIN PUBLIC KEY-----";
 const PEM_END: &str = "-----END PUBLIC KEY-----";
@@ -18,6 +20,8 @@ const PEM_END: &str = "-----END PUBLIC KEY-----";
 #[derive(Clone, Debug)]
 pub struct Keys {
     by_id: BTreeMap<String, VerifyingKey>,
+    /// The short-lived keys that those have vouched for, each with the line of the export that says so, or 0.
+    vouched: BTreeMap<String, (u64, Arc<Voucher>)>,
     pub(crate) signatures: Arc<Signatures>,
 }
 
@@ -27,7 +31,7 @@ impl Keys {
     /// # Errors
     /// When a file is unreadable or holds no public key, or when no Ed25519 key is found at all.
     pub fn load(paths: &[PathBuf]) -> Result<Self, KeyError> {
-        let mut keys = Self { by_id: BTreeMap::new(), signatures: Arc::default() };
+        let mut keys = Self { by_id: BTreeMap::new(), vouched: BTreeMap::new(), signatures: Arc::default() };
         for path in paths {
             for file in pem_files(path).map_err(|cause| KeyError::Read { path: path.clone(), cause })? {
                 keys.add_file(file)?;
@@ -49,6 +53,32 @@ impl Keys {
             }
         }
         Ok(())
+    }
+
+    /// Honours `voucher`, which is JSON, in records that are checked without the one that holds it.
+    ///
+    /// # Errors
+    /// Unless one of these keys signed it for `instance_id`.
+    pub fn honour(&mut self, voucher: &str, instance_id: &str) -> Result<(), String> {
+        let document =
+            Document::read(voucher, Form::Rfc8785, MAX_DEPTH).map_err(|error| error.to_string())?;
+        self.honour_from(0, Arc::new(Voucher::read(document.root())?), Some(instance_id))
+    }
+
+    pub(crate) fn honour_from(
+        &mut self,
+        line: u64,
+        voucher: Arc<Voucher>,
+        instance_id: Option<&str>,
+    ) -> Result<(), String> {
+        voucher.check(self, instance_id)?;
+        self.vouched.entry(key_id(&voucher.key)).or_insert((line, voucher));
+        Ok(())
+    }
+
+    /// The voucher for the key `key_id`, if it has come by `line`.
+    pub(crate) fn voucher(&self, key_id: &str, line: u64) -> Option<&Arc<Voucher>> {
+        self.vouched.get(key_id).filter(|(from, _)| *from <= line).map(|(_, voucher)| voucher)
     }
 
     /// Whether the key with these raw bytes is one of them.

@@ -30,6 +30,7 @@ mod report;
 mod rotation;
 mod signatures;
 mod stream;
+mod voucher;
 
 pub use anchors::{AnchorError, Anchors};
 pub use chain::Options;

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::json::{Document, Form, MAX_DEPTH, Node};
 use crate::lines::BYTE_ORDER_MARK;
 use crate::report::Quoted;
+use crate::voucher::Voucher;
 use crate::{Digest, Keys};
 
 /// The size of the largest package that is verified.
@@ -21,7 +22,7 @@ const FORMAT: &str = "earl-evidence-package/1";
 pub enum Pin<'a> {
     /// Anyone.
     None,
-    /// The key whose raw bytes have this SHA-256 digest, in hex.
+    /// The key whose raw bytes have this SHA-256 digest, in hex. Here and below, a key that it vouches for will do.
     KeyId(&'a str),
     /// One of these keys.
     AnyOf(&'a Keys),
@@ -69,6 +70,7 @@ pub fn verify_packages(packages: &[impl AsRef<[u8]>], keys: &Keys) -> Vec<Packag
 /// What a package says that its issuer signed.
 struct Signed {
     key: VerifyingKey,
+    is_pinned: bool,
     content: String,
     signature: Signature,
 }
@@ -77,7 +79,7 @@ struct Signed {
 fn holding(run: &[Option<Signed>], pin: Pin<'_>) -> Vec<bool> {
     match (run.first(), pin) {
         // Only the auditor's keys are worth a table.
-        (Some(Some(Signed { key, .. })), Pin::AnyOf(keys)) if keys.holds(key.as_bytes()) => {
+        (Some(Some(Signed { key, is_pinned: true, .. })), Pin::AnyOf(keys)) => {
             let batch: Vec<_> = run.iter().flatten().map(|it| (&it.content, it.signature)).collect();
             keys.signatures.verify(key, &batch)
         }
@@ -112,12 +114,14 @@ fn check_all_but_signature(bytes: &[u8], pin: Pin<'_>) -> (Unfinished, Option<Si
     let key = package.public_key(pin);
     let key_id = key.clone().map(|key| Digest::of(key.as_bytes()));
     let signature = key.clone().and_then(|key| Ok((key, package.signature()?)));
+    let pinned = check_pin(&package, key, pin);
+    let is_pinned = pinned.ok == Some(true);
     let checks = vec![
         ran("format", package.states("format", FORMAT)),
         ran("key_id", key_id.and_then(|id| package.states("issuer.key_id", id))),
         ran("payload_sha256", package.states("signature.payload_sha256", digest)),
         ran("signature", signature.clone().and(Err("the issuer's key did not sign this content".into()))),
-        check_pin(key, pin),
+        pinned,
         package.check_digest(
             "candidate_text_sha256",
             "request.candidate_text",
@@ -131,7 +135,7 @@ fn check_all_but_signature(bytes: &[u8], pin: Pin<'_>) -> (Unfinished, Option<Si
             |node| node.is_object().then(|| Digest::of(node.canonical())),
         ),
     ];
-    let signed = signature.ok().map(|(key, signature)| Signed { key, content: signed, signature });
+    let signed = signature.ok().map(|(key, signature)| Signed { key, is_pinned, content: signed, signature });
     (Unfinished(checks, Some(digest)), signed)
 }
 
@@ -170,7 +174,7 @@ fn read(bytes: &[u8]) -> Result<Document<'_>, String> {
 }
 
 /// The pin is held against the key that verified the signature, never against the id that the package states.
-fn check_pin(key: Result<VerifyingKey, String>, pin: Pin<'_>) -> Check {
+fn check_pin(package: &Package<'_>, key: Result<VerifyingKey, String>, pin: Pin<'_>) -> Check {
     let name = "pinned_key";
     let is_pinned = |key: &VerifyingKey| match pin {
         Pin::None => false,
@@ -180,9 +184,20 @@ fn check_pin(key: Result<VerifyingKey, String>, pin: Pin<'_>) -> Check {
     if matches!(pin, Pin::None) {
         return Check { name, ok: None, detail: "no key was pinned, so anyone may have issued it".into() };
     }
-    let compare = |key: VerifyingKey| match is_pinned(&key) {
-        true => Ok("the issuer's key is pinned".into()),
-        false => Err(format!("the issuer's key, {}, is not pinned", Digest::of(key.as_bytes()))),
+    let compare = |key: VerifyingKey| match package.get("issuer.voucher") {
+        _ if is_pinned(&key) => Ok("the issuer's key is pinned".into()),
+        None => Err(format!("the issuer's key, {}, is not pinned", Digest::of(key.as_bytes()))),
+        Some(voucher) => {
+            let voucher = Voucher::read(voucher)?;
+            if voucher.key != key {
+                return Err("the voucher is for another key than the issuer's".into());
+            }
+            if !is_pinned(&voucher.root) {
+                return Err(format!("the issuer's root key, {}, is not pinned", Digest::of(voucher.root)));
+            }
+            voucher.check_time(&package.text("issued_at")?)?;
+            Ok("a pinned key vouches for the issuer's".into())
+        }
     };
     ran(name, key.and_then(compare))
 }

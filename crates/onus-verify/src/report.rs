@@ -26,8 +26,11 @@ pub struct Report {
     pub checkpoints: u64,
     /// How many of them have no payload, accounted for or not.
     pub purged_payloads: u64,
-    /// The ids of the given keys that they name, sorted.
+    /// The ids of the given keys that signed them, or vouched for the keys that did, sorted.
     pub keys_used: Vec<String>,
+    /// How many short-lived keys signed on such a voucher.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub keys_vouched_for: u64,
     /// The instance id, if one was given and record 0 matches it.
     pub genesis_bound_to: Option<String>,
     /// What could not be established, and why.
@@ -89,7 +92,10 @@ impl Display for Report {
             None => writeln!(f, "records   : 0")?,
         }
         let keys = if self.keys_used.is_empty() { "none".into() } else { self.keys_used.join(", ") };
-        writeln!(f, "keys      : {keys}")?;
+        match self.keys_vouched_for {
+            0 => writeln!(f, "keys      : {keys}")?,
+            count => writeln!(f, "keys      : {keys}, and {count} short-lived key(s) on vouchers")?,
+        }
         writeln!(f, "checkpoint: {}", self.checkpoints)?;
         writeln!(f, "purged    : {} payload(s) removed", self.purged_payloads)?;
         match &self.genesis_bound_to {
@@ -158,6 +164,8 @@ pub enum Code {
     UnknownKey,
     /// The signature does not hold.
     BadSignature,
+    /// A voucher is unsound, or not this auditor's to honour, or its key signed outside its term.
+    BadVoucher,
     /// A rotation is not signed by the key that it retires, or misnames the new one.
     RotationDiscontinuity,
     /// A checkpoint's root or count is not that of its range.

@@ -40,6 +40,7 @@ pub fn verify_chain_with(
 ) -> io::Result<Report> {
     let signatures = Signatures::default();
     let mut chain = Chain::new(keys, options);
+    let mut trusted = keys.clone();
     let mut lines = Lines::new(input);
     let mut unchecked = read_batch(&mut lines)?;
     let mut checked: Vec<Vec<Result<Entry, Unreadable>>> = Vec::new();
@@ -48,8 +49,7 @@ pub fn verify_chain_with(
         let ready = mem::take(&mut checked);
         unchecked = rayon::in_place_scope(|scope| {
             scope.spawn(|_| {
-                let tasks = unchecked.into_par_iter().with_max_len(1);
-                checked = tasks.map(|lines| check_alone(lines, keys, options, &signatures)).collect();
+                checked = check_alone(unchecked, &mut trusted, options, &signatures);
             });
             for line in ready.into_iter().flatten() {
                 match line {
@@ -89,15 +89,26 @@ fn read_batch(lines: &mut Lines<impl BufRead>) -> io::Result<Vec<Vec<Line>>> {
     Ok(tasks)
 }
 
+/// Vouchers are taken in between the reading and the signatures, since a key signs right after its own.
 fn check_alone(
-    lines: Vec<Line>,
-    keys: &Keys,
+    tasks: Vec<Vec<Line>>,
+    keys: &mut Keys,
     options: &Options,
     signatures: &Signatures,
-) -> Vec<Result<Entry, Unreadable>> {
-    let mut entries: Vec<_> = lines.into_iter().map(Entry::read).collect();
+) -> Vec<Vec<Result<Entry, Unreadable>>> {
+    let read = |lines: Vec<Line>| lines.into_iter().map(Entry::read).collect::<Vec<_>>();
+    let mut tasks: Vec<_> = tasks.into_par_iter().with_max_len(1).map(read).collect();
+    for entry in tasks.iter_mut().flatten().flatten() {
+        entry.introduce(keys, options.instance_id.as_deref());
+    }
     // A purge outside the range may account for a payload inside it.
     let matters = |entry: &&mut Entry| options.covers(entry.seq) || entry.statement.is_some();
-    check_signatures(&mut entries.iter_mut().flatten().filter(matters).collect::<Vec<_>>(), keys, signatures);
-    entries
+    tasks.par_iter_mut().with_max_len(1).for_each(|entries| {
+        check_signatures(
+            &mut entries.iter_mut().flatten().filter(matters).collect::<Vec<_>>(),
+            keys,
+            signatures,
+        );
+    });
+    tasks
 }

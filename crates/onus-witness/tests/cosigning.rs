@@ -31,7 +31,10 @@ impl Chain {
     fn request(self, old: u64, size: u64) -> AddCheckpoint {
         let proof =
             spans::consistency(old, size).unwrap().into_iter().map(|span| self.tree(span).head().root);
-        let note = Note::signed(&log(), self.tree(0..size).head(), |text| secret().sign(text).to_bytes());
+        let note = Note::signed(&log(), self.tree(0..size).head(), |text| {
+            Ok::<_, ()>(secret().sign(text).to_bytes())
+        })
+        .unwrap();
         AddCheckpoint { old, proof: proof.collect(), note }
     }
 }

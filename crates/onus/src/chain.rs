@@ -1,21 +1,16 @@
-//! The commands that start, read and rekey an instance's chain.
+//! The commands that start and read an instance's chain.
 
 use std::{num::NonZeroUsize, str::FromStr};
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, Subcommand};
+use clap::Args;
 use onus_history::{RecordSummary, saved_digests};
 use onus_instance::Instance;
 use onus_ledger::Query;
 use onus_records::{PackageId, Seq};
 use serde_json::{Value, json};
 
-use crate::{
-    location::Location,
-    output::{Reply, record_line},
-    saved::SavedBodies,
-    table::table,
-};
+use crate::{location::Location, output::Reply, saved::SavedBodies, table::table};
 
 /// Make an instance: its ledger, its key and its onus.toml
 #[derive(Debug, Args)]
@@ -56,13 +51,6 @@ pub(crate) struct Show {
 enum Shown {
     Record(Seq),
     Package(PackageId),
-}
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum KeyCommand {
-    /// Retire the signing key for a new one, in a record that the old key signs
-    #[command(after_help = "Example:\n  onus key rotate")]
-    Rotate,
 }
 
 impl Init {
@@ -136,18 +124,5 @@ impl FromStr for Shown {
             .map(Self::Package)
             .or_else(|_| record())
             .map_err(|_| "expected a number, or 32 hex digits")
-    }
-}
-
-impl KeyCommand {
-    pub(crate) fn run(self, location: &Location) -> Result<Reply> {
-        let Self::Rotate = self;
-        let rotation = location.open_existing()?.ledger().rotate_key()?;
-        let (old, new, folder) = (&rotation.old_key_id, &rotation.new_key_id, location.folder().display());
-        let record = record_line(rotation.record);
-        Reply::new(
-            &rotation,
-            format!("{new} replaces {old}. Give auditors the new key in {folder}/public.\n{record}"),
-        )
     }
 }

@@ -14,12 +14,14 @@ mod examples;
 mod explanation;
 mod export;
 mod grant;
+mod key;
 mod lines;
 mod location;
 mod mcp;
 mod output;
 mod policy;
 mod policy_eval;
+mod providers;
 mod reader;
 mod review;
 mod route;
@@ -66,6 +68,12 @@ enum Command {
     Reviewer(review::Reviewers),
     Route(route::Route),
     Replay(claims::Replay),
+    /// Try the gateway's providers
+    #[command(subcommand, after_help = "Example:\n  onus providers check")]
+    Providers(providers::ProvidersCommand),
+    /// Import the gateway's routes
+    #[command(subcommand, after_help = "Example:\n  onus routes import config.yaml")]
+    Routes(providers::RoutesCommand),
     /// Make, build, inspect and test a domain
     #[command(subcommand, after_help = "Examples:\n  onus domain new payments\n  onus domain test payments")]
     Domain(domain::Command),
@@ -96,7 +104,7 @@ enum Command {
     Witness(witness::Command),
     /// Manage the signing key
     #[command(subcommand, after_help = "Example:\n  onus key rotate")]
-    Key(chain::KeyCommand),
+    Key(key::Command),
     Export(export::Export),
     Receipt(export::Receipt),
     // Left to clap, the usage puts the bundle last, where an option with many values would take it.
@@ -127,6 +135,8 @@ impl Command {
             Self::Reviewer(command) => command.run(location),
             Self::Route(command) => command.run(location),
             Self::Replay(command) => command.run(location),
+            Self::Providers(command) => command.run(location),
+            Self::Routes(command) => command.run(location),
             Self::Domain(command) => command.run(location),
             Self::Freeze(command) => command.run(location),
             Self::Policy(command) => command.run(location),

@@ -87,7 +87,8 @@ pub(crate) struct Socket {
 impl Serve {
     pub(crate) fn run(self, location: &Location) -> Result<Reply> {
         let instance = location.open()?;
-        let has_tokens = instance.tokens()?.iter().any(|token| token.revoked_at.is_none());
+        let has_tokens = instance.settings().sign_on.is_some()
+            || instance.tokens()?.iter().any(|token| token.revoked_at.is_none());
         self.http.run(async |listener, mut limits| {
             limits.gateway_calls =
                 self.gateway_calls.map_or(limits.gateway_calls, |count| count.get().into());

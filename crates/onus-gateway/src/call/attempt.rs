@@ -1,8 +1,9 @@
 //! One step of the walk: whether a route can be tried, and what its answer means.
 
-use std::{env, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use http::StatusCode;
+use onus_providers::Provider;
 use onus_records::{Attempt, Ending, FailureReason, Halt, Skip, Uncounted};
 use onus_routing::Route;
 use tokio::time::Instant;
@@ -17,7 +18,7 @@ use crate::{
     failure::Failure,
     outbound::Outbound,
     reply::{Proposal, Reply},
-    upstream::Destination,
+    spans::AttemptSpan,
 };
 
 impl<'g> Run<'g> {
@@ -36,11 +37,12 @@ impl<'g> Run<'g> {
             elapsed_ms: 0,
             usage: None,
             uncounted: None,
+            adapted: BTreeSet::new(),
         };
         if let Err(halt) = self.back_off(backoff_ms).await {
             return Ok((unsent(Ending::Stopped(halt)), false));
         }
-        let (destination, outbound) = match self.prepare(position, route).await? {
+        let (provider, outbound, request) = match self.prepare(position, route).await? {
             Ok(prepared) => prepared,
             Err((skip, refusal)) => {
                 if !self.setback.as_ref().is_some_and(|setback| setback.is_failure) {
@@ -51,16 +53,17 @@ impl<'g> Run<'g> {
         };
 
         let ceiling = self.ceiling(route, &outbound);
-        let Outbound { api, members, mut dropped, timeouts, .. } = outbound;
-        let mut reply =
-            Reply::new(api, self.request.api, self.request.wants_usage, !self.terms.guards.is_empty());
+        let mut reply = Reply::new(&outbound, &self.request, route, !self.terms.guards.is_empty());
+        let verdict = self.call.record().seq();
+        let span =
+            self.terms.span.as_ref().map(|it| AttemptSpan::begin(it, (provider, route), &outbound, verdict));
+        let Outbound { members, mut dropped, adapted, timeouts, .. } = outbound;
         if self.terms.tools.is_some() {
             reply.gate(self.request.api);
         }
         let mut exchange = Exchange::new(self, timeouts);
-        let body = members.to_json();
         drop(members);
-        let cut = exchange.run(self, &destination, body, &mut reply).await.err();
+        let cut = exchange.run(self, provider, request, &mut reply).await.err();
 
         let failure = match &cut {
             Some(Cut::Failure(failure)) => Some(failure.clone()),
@@ -76,7 +79,8 @@ impl<'g> Run<'g> {
             (_, None) => Ending::Served,
         };
         let (usage, elapsed) = (reply.usage(), exchange.began.elapsed());
-        let may_be_charged = exchange.status.is_none_or(|status| (200..300).contains(&status))
+        let may_be_charged = !self.request.is_count
+            && exchange.status.is_none_or(|status| (200..300).contains(&status))
             && (reply.has_begun() || failure.as_ref().is_none_or(|it| it.may_be_charged(exchange.status)));
         let uncounted = reply.uncounted(ceiling).filter(|_| may_be_charged);
         let mut is_callers_doing = failure.as_ref().is_some_and(|it| it.reason == FailureReason::Timeout)
@@ -87,9 +91,9 @@ impl<'g> Run<'g> {
         }
         match failure {
             Some(failure) => {
-                is_callers_doing = self.note_failure(route, &failure, &destination, is_callers_doing)
+                is_callers_doing = self.note_failure(route, &failure, provider, is_callers_doing)
             }
-            None if ending == Ending::Served => {
+            None if ending == Ending::Served && !self.request.is_count => {
                 let seconds = elapsed.saturating_sub(exchange.held_up).as_secs_f64().max(0.001);
                 let rate =
                     usage.filter(|usage| usage.output > 0).map(|usage| f64::from(usage.output) / seconds);
@@ -97,18 +101,18 @@ impl<'g> Run<'g> {
             }
             None => {}
         }
+        let elapsed_ms = elapsed.as_millis() as u32;
+        let attempt =
+            Attempt { status: exchange.status, elapsed_ms, usage, uncounted, adapted, ..unsent(ending) };
+        span.into_iter().for_each(|span| span.end(&attempt, &reply, route));
         // A stream that a filter ends part of the way through still has its own ending.
         if cut.is_none() && !matches!(ending, Ending::Failed(_)) {
-            reply.name_dropped(self.request.api, &mut dropped);
+            reply.name_dropped(&mut dropped);
             self.served = Some((reply, dropped));
         } else {
             self.abandoned.extend(reply.take_proposals().into_iter().map(Proposal::abandoned));
         }
-        let elapsed_ms = elapsed.as_millis() as u32;
-        Ok((
-            Attempt { status: exchange.status, elapsed_ms, usage, uncounted, ..unsent(ending) },
-            is_callers_doing,
-        ))
+        Ok((attempt, is_callers_doing))
     }
 
     /// The most tokens that a request to `route` can use. No token is shorter than a byte.
@@ -152,7 +156,7 @@ impl<'g> Run<'g> {
         &mut self,
         position: usize,
         route: &Route,
-    ) -> Result<Result<(Destination<'g>, Outbound), (Skip, Refusal)>, Refusal> {
+    ) -> Result<Result<(&'g Provider, Outbound, reqwest::Request), (Skip, Refusal)>, Refusal> {
         let skip = |skip, status, code, cause: &str| {
             Ok(Err((skip, Refusal::new(status, code, format!("{}: {cause}", route.name())))))
         };
@@ -165,41 +169,33 @@ impl<'g> Run<'g> {
                 "the provider asked for a pause",
             );
         }
-        let provider = self.routes.providers.get(route.provider());
-        let Some((provider, url)) = provider.and_then(|it| Some((it, it.url(self.request.api.endpoint())?)))
-        else {
-            return skip(
-                Skip::Untranslatable,
-                StatusCode::BAD_REQUEST,
-                "untranslatable",
-                "it has no such endpoint",
-            );
-        };
-        let key =
-            provider.key_variable.as_ref().map(|name| env::var(name).unwrap_or_default().trim().to_owned());
-        if key.as_ref().is_some_and(String::is_empty) {
-            tracing::warn!(provider = route.provider(), "the variable that api_key_env names is not set");
+        let provider = self.routes.providers.get(route.provider()).map(|it| it.secrets().map(|_| it));
+        let Some(Ok(provider)) = provider else {
+            let cause = provider.and_then(Result::err).map(|error| error.to_string());
+            tracing::warn!(provider = route.provider(), cause, "a provider has no key");
             return skip(
                 Skip::NoKey,
                 StatusCode::BAD_GATEWAY,
                 "auth_error",
                 "the gateway has no key for the provider",
             );
-        }
+        };
         let masker = &self.gateway.instance.settings().masker;
         let outbound = in_proportion_to(self.request.bytes, || {
             let mut outbound = Outbound::new(&self.request, route, provider)?;
-            outbound.transform(self.call, position, masker).map(|()| outbound)
+            outbound.transform(self.call, position, masker)?;
+            outbound.adapt(provider)?;
+            if !outbound.is_count && (outbound.api == Api::Messages || self.reservation.is_some()) {
+                outbound.limit_output(route);
+            }
+            outbound.request((provider, route), self.terms.beta.as_ref()).map(|request| (outbound, request))
         });
-        let mut outbound = match outbound {
-            Ok(outbound) => outbound,
+        let (mut outbound, request) = match outbound {
+            Ok(prepared) => prepared,
             Err(cause) => {
                 return skip(Skip::Untranslatable, StatusCode::BAD_REQUEST, "untranslatable", &cause.0);
             }
         };
-        if outbound.api == Api::Messages {
-            outbound.limit_output(route);
-        }
         let input = self.input_by_size(route, &outbound);
         if let Some(reservation) = &mut self.reservation {
             let most = route
@@ -211,7 +207,7 @@ impl<'g> Run<'g> {
                 return skip(Skip::Budget, StatusCode::PAYMENT_REQUIRED, "budget_exhausted", &cause);
             }
         }
-        Ok(Ok((Destination { url, dialect: provider.dialect, key }, outbound)))
+        Ok(Ok((provider, outbound, request)))
     }
 
     /// Gives whether the failure counts for this caller alone.
@@ -219,7 +215,7 @@ impl<'g> Run<'g> {
         &mut self,
         route: &Route,
         failure: &Failure,
-        to: &Destination<'_>,
+        provider: &Provider,
         is_callers_doing: bool,
     ) -> bool {
         use FailureReason::*;
@@ -228,24 +224,20 @@ impl<'g> Run<'g> {
             (&self.gateway.health, &self.routes.routing.catalog().caps, failure.reason);
         let suspect = failure.may_be_provoked.then_some(&*self.caller.id);
         let is_shared = reason.counts_against_provider()
-            && !is_callers_doing
+            && !(is_callers_doing || self.request.is_count)
             && health.failed(route, caps, reason, suspect);
         if let Some(wait) = failure.wait.filter(|_| is_shared && matches!(reason, RateLimit | ServerError)) {
             let wait = wait.min(milliseconds(caps.breaker_ms));
             health.pause(route, wait);
             self.retry_within(wait);
         }
-        let message = failure.scrubbed(to.key.as_deref(), to.url, &self.gateway.instance.settings().masker);
+        let masker = &self.gateway.instance.settings().masker;
         // A provider's own words can quote the prompt.
-        let cause = (reason == NetworkError).then_some(&message);
+        let cause =
+            (reason == NetworkError || failure.is_unsent).then(|| failure.for_operator(provider, masker));
         tracing::warn!(record = self.call.record().seq().0, route = route.name(), %reason, cause, "an attempt failed");
-        let status = match reason {
-            RateLimit => StatusCode::TOO_MANY_REQUESTS,
-            Timeout => StatusCode::GATEWAY_TIMEOUT,
-            BadRequest | ContextOverflow | ContentFilter => StatusCode::BAD_REQUEST,
-            _ => StatusCode::BAD_GATEWAY,
-        };
-        let refusal = Refusal::new(status, reason.to_string(), format!("{}: {message}", route.name()));
+        let refusal =
+            Refusal::of_failure(reason, format!("{}: {}", route.name(), failure.scrubbed(provider, masker)));
         self.setback = Some(Setback { refusal, is_failure: true });
         !is_shared
     }

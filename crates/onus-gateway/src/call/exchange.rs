@@ -2,25 +2,26 @@
 
 use std::time::Duration;
 
+use onus_providers::Provider;
 use onus_records::{FailureReason, Halt};
+use reqwest::Request;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Run, milliseconds};
 use crate::{
-    MAX_BODY_BYTES,
-    client::Client,
-    failure::Failure,
-    members::Members,
-    reply::Reply,
-    request::Timeouts,
-    sse,
-    upstream::{Answer, Destination},
+    MAX_BODY_BYTES, client::Client, eventstream, failure::Failure, head::JSON, members::Members,
+    reply::Reply, request::Timeouts, sse, upstream::Answer,
 };
 
 /// Why a reply was not read to its end.
 pub(super) enum Cut {
     Failure(Failure),
     Halt(Halt),
+}
+
+enum Decoder {
+    Lines(sse::Decoder),
+    Frames(eventstream::Decoder),
 }
 
 pub(super) struct Exchange {
@@ -53,18 +54,19 @@ impl Exchange {
     pub(super) async fn run(
         &mut self,
         run: &mut Run<'_>,
-        to: &Destination<'_>,
-        body: Vec<u8>,
+        provider: &Provider,
+        request: Request,
         reply: &mut Reply,
     ) -> Result<(), Cut> {
-        let sent = run.gateway.upstream.post(to, run.terms.beta.clone(), body);
+        let sent = run.gateway.upstream.send(provider, request);
         let answer = self.bounded(&mut run.client, sent).await?;
         self.status = Some(answer.status);
         let mut answer = self.bounded(&mut run.client, answer.accepted()).await?;
-        if run.request.stream && !answer.is_json() {
+        if run.request.stream && !answer.is_of(JSON) {
             return self.relay(run, answer, reply).await;
         }
-        reply.read_whole(&self.bounded(&mut run.client, answer.whole(MAX_BODY_BYTES)).await?)?;
+        let body = self.bounded(&mut run.client, answer.whole(MAX_BODY_BYTES)).await?;
+        if run.request.is_count { reply.read_count(&body) } else { reply.read_whole(&body) }?;
         if run.request.stream {
             return Err(Failure::new(FailureReason::BadResponse, "the provider did not stream").into());
         }
@@ -73,16 +75,17 @@ impl Exchange {
 
     /// Nothing more is read until the client has taken what was, so a slow client slows the provider.
     async fn relay(&mut self, run: &mut Run<'_>, mut answer: Answer, reply: &mut Reply) -> Result<(), Cut> {
-        let mut decoder = sse::Decoder::default();
+        let mut decoder = match answer.is_of(eventstream::MEDIA_TYPE) {
+            true => Decoder::Frames(eventstream::Decoder::default()),
+            false => Decoder::Lines(sse::Decoder::default()),
+        };
         while !reply.has_ended() {
             let read = match self.bounded(&mut run.client, answer.chunk()).await {
-                Ok(Some(chunk)) => decoder.push(&chunk).and_then(|()| read_events(&mut decoder, reply)),
+                Ok(Some(chunk)) => decoder.read(Some(&chunk), reply),
                 // What a clean end cuts in half is no event; whether the reply is whole decides.
                 Ok(None) => {
-                    decoder.end();
-                    let last = read_events(&mut decoder, reply)
-                        .err()
-                        .filter(|it| it.reason != FailureReason::BadResponse);
+                    let last =
+                        decoder.read(None, reply).err().filter(|it| it.reason != FailureReason::BadResponse);
                     self.pass_on(run, reply).await?;
                     return Ok(last.map_or_else(|| reply.check_whole(), Err)?);
                 }
@@ -141,11 +144,24 @@ impl Exchange {
     }
 }
 
-fn read_events(decoder: &mut sse::Decoder, reply: &mut Reply) -> Result<(), Failure> {
-    while let Some(event) = decoder.next_event().filter(|_| !reply.has_ended()) {
-        reply.read_event(event)?;
+impl Decoder {
+    /// Gives `reply` the events that a `chunk`, or the end of the stream, completes.
+    fn read(&mut self, chunk: Option<&[u8]>, reply: &mut Reply) -> Result<(), Failure> {
+        match (&mut *self, chunk) {
+            (Self::Lines(lines), Some(chunk)) => lines.push(chunk)?,
+            (Self::Lines(lines), None) => lines.end(),
+            (Self::Frames(frames), chunk) => frames.push(chunk.unwrap_or_default())?,
+        }
+        while !reply.has_ended() {
+            let event = match self {
+                Self::Lines(lines) => lines.next_event(),
+                Self::Frames(frames) => frames.next_event()?,
+            };
+            let Some(event) = event else { break };
+            reply.read_event(event)?;
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 impl From<Failure> for Cut {

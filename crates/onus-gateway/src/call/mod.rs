@@ -6,7 +6,7 @@ mod exchange;
 mod gating;
 mod rulings;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::body::Body;
 use http::{HeaderValue, Response, StatusCode};
@@ -14,6 +14,7 @@ use onus_instance::{Routes, Token};
 use onus_kernel::{Call, KernelError, Recorded, Reservation};
 use onus_records::{Attempt, CallFacts, Guard, Salt, Stop};
 use onus_routing::{Next, Penalty};
+use opentelemetry::Context;
 use tokio::time::Instant;
 use tracing::Instrument;
 
@@ -22,8 +23,9 @@ use crate::{
     client::Client,
     client_tools,
     objects::{self, Held},
+    opaque::Origins,
     owed,
-    reply::{Proposal, Reply},
+    reply::{Made, Proposal, Reply},
     request::Request,
     tool_policy::ToolPolicy,
     translate::Dropped,
@@ -50,7 +52,7 @@ struct Run<'g> {
     /// The tool calls of replies that failed, which are still to be recorded as denied.
     abandoned: Vec<Proposal>,
     /// What a provider has stored for a reply that the client has seen, or is to see.
-    made: Option<(String, BTreeSet<String>)>,
+    made: Option<(String, Made)>,
 }
 
 /// What a call was opened with, besides its request.
@@ -63,6 +65,8 @@ struct Terms {
     beta: Option<HeaderValue>,
     salt: Salt,
     held: Held,
+    /// The span of the request, which stays open for as long as this is held.
+    span: Option<Context>,
 }
 
 struct Setback {
@@ -77,10 +81,19 @@ impl Gateway {
     /// The call runs as a task of its own. Dropping this future or the reply's body cancels the request
     /// to the provider, and the outcome is still recorded.
     pub async fn call(self: &Arc<Self>, api: Api, inbound: Inbound) -> Response<Body> {
+        self.start(api, false, inbound).await
+    }
+
+    /// Routes and records a request as a call, since its prompt goes to a provider, who only counts its tokens.
+    pub async fn count(self: &Arc<Self>, api: Api, inbound: Inbound) -> Response<Body> {
+        self.start(api, true, inbound).await
+    }
+
+    async fn start(self: &Arc<Self>, api: Api, is_count: bool, inbound: Inbound) -> Response<Body> {
         let ((client, reply), gateway, in_flight) =
             (Client::new(api), Arc::clone(self), self.in_flight.subscribe());
         let task = async move {
-            serve(&gateway, api, inbound, client).await;
+            serve(&gateway, api, is_count, inbound, client).await;
             drop(in_flight);
         };
         tokio::spawn(task.in_current_span());
@@ -89,9 +102,9 @@ impl Gateway {
     }
 }
 
-async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client) {
+async fn serve(gateway: &Gateway, api: Api, is_count: bool, inbound: Inbound, mut client: Client) {
     let routes = &*gateway.instance.routes();
-    let opened = open(gateway, routes, api, &inbound).await;
+    let opened = open(gateway, routes, api, is_count, &inbound).await;
     // The headers share the connection's buffer, and the request holds what it needs of the body.
     drop((inbound.headers, inbound.body));
     let caller = inbound.caller;
@@ -100,25 +113,25 @@ async fn serve(gateway: &Gateway, api: Api, inbound: Inbound, mut client: Client
         Err(refusal) => return client.finish(refusal.whole(api.dialect())),
     };
     client.salt_with(&terms.salt);
-    let mut run = Run {
-        gateway,
-        routes,
-        call: &call,
-        reservation: caller
-            .grant
-            .budget
-            .map(|budget| Reservation::new(budget, caller.id.clone(), caller.principal, call.record().seq())),
-        caller,
-        request,
-        client,
-        terms,
-        attempts: Vec::new(),
-        setback: None,
-        soonest_retry: None,
-        served: None,
-        abandoned: Vec::new(),
-        made: None,
-    };
+    let mut run =
+        Run {
+            gateway,
+            routes,
+            call: &call,
+            reservation: caller.grant.budget.filter(|_| !is_count).map(|budget| {
+                Reservation::new(budget, caller.id.clone(), caller.principal, call.record().seq())
+            }),
+            caller,
+            request,
+            client,
+            terms,
+            attempts: Vec::new(),
+            setback: None,
+            soonest_retry: None,
+            served: None,
+            abandoned: Vec::new(),
+            made: None,
+        };
     match run.walk().await {
         Ok(stop) => run.close(stop).await,
         // The ledger cannot commit, so the call stays without an outcome.
@@ -130,14 +143,18 @@ async fn open(
     gateway: &Gateway,
     routes: &Routes,
     api: Api,
+    is_count: bool,
     inbound: &Inbound,
 ) -> Result<(Recorded<Call>, Request, Terms), Refusal> {
     let (began, caller) = (Instant::now(), &inbound.caller);
     let (body, salt) = (&inbound.body, Salt::new(onus_ledger::random().map_err(KernelError::from)?));
     let (request, digest) = in_proportion_to(body.len(), || (Request::read(api, body), salt.commit(body)));
     let mut request = request?;
-    let tools = if api == Api::Embeddings { None } else { ToolPolicy::of(caller, &inbound.headers)? };
-    if tools.is_some() {
+    (request.is_count, request.stream) = (is_count, request.stream && !is_count);
+    let is_answered = api != Api::Embeddings && !is_count;
+    let tools = if is_answered { ToolPolicy::of(caller, &inbound.headers)? } else { None };
+    // A provider may reach a tool's server in order to count its description.
+    if caller.grant.tools.is_some() && api != Api::Embeddings {
         in_proportion_to(body.len(), || client_tools::check(api, &request.members))?;
     }
     let is_own_policy = request.choice.policy_ir.is_some();
@@ -150,30 +167,34 @@ async fn open(
     {
         return Err(objects::unknown());
     }
+    if api != Api::Embeddings {
+        request.origins = Origins::of(&request.members, &gateway.instance).await?;
+    }
     if tools.is_some() {
         owed::pay(&mut request, &caller.id, &gateway.instance).await?;
     }
 
-    let guards =
-        routes.routing.catalog().guard.iter().chain(&caller.grant.guard).filter(|_| api != Api::Embeddings);
+    let guards = routes.routing.catalog().guard.iter().chain(&caller.grant.guard).filter(|_| is_answered);
     let mut guards: Vec<_> = guards.cloned().collect();
     guards.dedup();
-    if api == Api::Responses && guards.iter().any(Guard::is_enforced) {
-        let cause = "this token's answers are guarded, and only chat completions and messages can be checked";
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "answer_unchecked", cause));
-    }
 
     let facts = CallFacts {
         request_sha256: digest,
         guards: guards.clone(),
         tools: tools.as_ref().map(|it| it.domain.clone()),
+        counting: is_count,
     };
-    let verdict = gateway.instance.kernel().open_call(caller.principal, &observed, routed, facts)?;
+    let verdict = gateway.instance.kernel().open_call(inbound.asker(), &observed, routed, facts)?;
     let call = gateway.commit(verdict, caller).await?;
+    inbound.name_record(call.record());
     let cap = routes.routing.catalog().caps.timeout_ms;
     let deadline = began + milliseconds(request.timeouts.total_ms.map_or(cap, |asked| asked.min(cap)));
     let beta = inbound.headers.get(ANTHROPIC_BETA).and_then(|it| HeaderValue::from_bytes(it.as_bytes()).ok());
-    Ok((call, request, Terms { deadline, guards, tools, is_own_policy, beta, salt, held }))
+    Ok((
+        call,
+        request,
+        Terms { deadline, guards, tools, is_own_policy, beta, salt, held, span: inbound.span.clone() },
+    ))
 }
 
 impl Run<'_> {
@@ -193,7 +214,8 @@ impl Run<'_> {
             self.attempts.push(attempt);
 
             let step = self.call.course.next_step(&self.attempts);
-            if step.penalty != Penalty::default() {
+            // A provider that cannot count may still serve.
+            if step.penalty != Penalty::default() && !self.request.is_count {
                 let only_for = (self.terms.is_own_policy || is_callers_doing).then_some(&*self.caller.id);
                 self.gateway.health.penalise(route, step.penalty, only_for);
             }

@@ -1,6 +1,6 @@
 //! All that a model said in one reply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -23,13 +23,15 @@ impl Completion {
     }
 
     /// The text for a guard. Reasoning and a tool's arguments reach the caller as the answer does, so
-    /// they are in it: reasoning between the tags that mark it, and JSON as a paragraph for each value.
+    /// they are in it: reasoning between the tags that mark it, and JSON as a paragraph for each value. A text that is repeated is in it once.
     pub(super) fn prose(&self) -> String {
         let mut paragraphs = Vec::new();
-        for (slot, text) in &self.0 {
+        let mut seen = BTreeSet::new();
+        let is_reasoning = |slot: &Slot| matches!(slot, Slot::Reasoning(_));
+        for (slot, text) in self.0.iter().filter(|(slot, text)| seen.insert((is_reasoning(slot), *text))) {
             // The strict parser, since a second member of one name could hide the first.
             match onus_json::parse_rounding(text) {
-                _ if matches!(slot, Slot::Reasoning(_)) => paragraphs.push(format!("<think>{text}</think>")),
+                _ if is_reasoning(slot) => paragraphs.push(format!("<think>{text}</think>")),
                 Ok(json @ (Value::Array(_) | Value::Object(_))) => values("", &json, &mut paragraphs),
                 _ => paragraphs.push(text.clone()),
             }

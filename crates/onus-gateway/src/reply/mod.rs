@@ -1,19 +1,25 @@
 //! A provider's reply: read into one form whatever its dialect, and written in the caller's.
 
+mod call_body;
 mod completion;
 mod forward;
+mod hearing;
 mod proposal;
 mod read_chat;
 mod read_messages;
 mod read_responses;
+mod reading;
 mod sieve;
+mod stops;
 mod write_chat;
 mod write_messages;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use onus_json::Digest;
 use onus_records::{FailureReason, Uncounted, Usage};
+use onus_routing::Route;
 use serde_json::Value;
 
 pub(crate) use self::{
@@ -22,8 +28,9 @@ pub(crate) use self::{
 };
 use self::{
     forward::Forward,
-    proposal::Body,
+    reading::{Delta, Finish, Reading, Slot, ToolCall},
     sieve::{Object, Sieve},
+    stops::Stops,
     write_chat::ChatWriter,
     write_messages::MessagesWriter,
 };
@@ -32,11 +39,12 @@ use crate::{
     failure::Failure,
     members::Members,
     object_ids::{MAX_OBJECTS, made_in},
+    opaque::{self, Carrier},
+    outbound::Outbound,
+    request::Request,
     sse,
     translate::Dropped,
 };
-
-const MAX_TOOL_CALLS: usize = 1024;
 
 /// One reply, on its way from a provider's format into the caller's.
 #[derive(Debug)]
@@ -50,8 +58,18 @@ pub(crate) struct Reply {
     completion: Option<Completion>,
     /// Frames that are ready for the client.
     frames: Vec<u8>,
-    /// The ids of what the provider has stored.
-    made: BTreeSet<String>,
+    made: Made,
+    /// It is written anew from its reading, and not passed on as it came.
+    is_rewritten: bool,
+}
+
+/// What a later request may bring back to a reply's provider.
+#[derive(Debug, Default)]
+pub(crate) struct Made {
+    /// The ids of what it has stored.
+    pub(crate) objects: BTreeSet<String>,
+    /// The digests of its opaque state.
+    pub(crate) state: BTreeSet<Digest>,
 }
 
 #[derive(Debug)]
@@ -63,72 +81,6 @@ enum Writer {
     Whole(Members),
     /// The same, and its tool calls.
     Sifted(Object),
-}
-
-/// What is known of a reply so far.
-#[derive(Debug, Default)]
-struct Reading {
-    /// Its calls are to be decided, so each is kept whole.
-    is_gated: bool,
-    id: String,
-    model: String,
-    calls: Vec<ToolCall>,
-    finish: Option<Finish>,
-    /// How each of several completions has ended.
-    choices: BTreeMap<u32, Option<Finish>>,
-    /// Under a tool policy, the completions that hold text.
-    spoken: BTreeSet<u32>,
-    usage: Option<Usage>,
-    /// The usage is the provider's last word.
-    is_counted: bool,
-    /// The provider ran a tool or another model, which it charges for at prices of their own.
-    has_other_charges: bool,
-    /// The last event has come.
-    has_ended: bool,
-    /// Something has come that a client would show.
-    has_begun: bool,
-    said_bytes: usize,
-    /// What no translation carries.
-    dropped: Vec<String>,
-    /// Some of that could say something to the client, and cannot be read as text.
-    is_opaque: bool,
-    /// What the latest event added.
-    deltas: Vec<Delta>,
-}
-
-#[derive(Debug, Default)]
-struct ToolCall {
-    /// Which of several completions makes it.
-    choice: u32,
-    /// The provider's index for it, or for its block.
-    index: Option<u32>,
-    id: String,
-    name: String,
-    has_arguments: bool,
-    body: Body,
-}
-
-#[derive(Debug)]
-enum Delta {
-    /// The tool call at this index begins.
-    Call(usize),
-    Said(Slot, String),
-}
-
-/// Where a piece of text belongs: to a completion by its choice, or to a tool call by its index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Slot {
-    Reasoning(u32),
-    Text(u32),
-    Arguments(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Finish {
-    Stop,
-    Length,
-    ToolCalls,
-    Filtered,
 }
 
 /// An event that has been read, for a client of the same dialect.
@@ -143,21 +95,31 @@ struct Passed {
 }
 
 impl Reply {
-    pub(crate) fn new(from: Api, to: Api, wants_usage: bool, is_guarded: bool) -> Self {
+    /// The reply to `request`, which was `sent` to `route`.
+    pub(crate) fn new(sent: &Outbound, request: &Request, route: &Route, is_guarded: bool) -> Self {
+        let (from, to) = (sent.api, request.api);
+        let is_rewritten = from != to || !sent.stops.is_empty();
         let writer = match to {
-            _ if to == from => Writer::Forward(Forward::new(to, wants_usage)),
-            Api::Chat => Writer::Chat(ChatWriter::new(wants_usage)),
+            _ if !is_rewritten => Writer::Forward(Forward::new(to, request.wants_usage)),
+            Api::Chat => Writer::Chat(ChatWriter::new(request.wants_usage)),
             _ => Writer::Messages(MessagesWriter::default()),
         };
-        let completion = is_guarded.then(Completion::default);
+        let carrier =
+            (from != to).then(|| Carrier { provider: route.provider().to_owned(), ..Carrier::default() });
         Self {
             from,
-            reading: Reading::default(),
+            reading: Reading {
+                is_guarded,
+                carrier,
+                stops: Stops::new(sent.stops.clone()),
+                ..Reading::default()
+            },
             writer,
             sieve: None,
-            completion,
+            completion: is_guarded.then(Completion::default),
             frames: Vec::new(),
-            made: BTreeSet::new(),
+            made: Made::default(),
+            is_rewritten,
         }
     }
 
@@ -174,7 +136,8 @@ impl Reply {
             Api::Messages => read_messages::whole(reading, body),
             Api::Responses | Api::Embeddings => read_responses::whole(reading, self.from, body),
         }?;
-        made_in(self.from, body, &mut self.made);
+        self.made.note(self.from, body);
+        reading.apply_stops();
         let completion = self.completion.get_or_insert_default();
         completion.extend(reading.deltas.drain(..));
         let translated = match &self.writer {
@@ -193,18 +156,36 @@ impl Reply {
         Ok(())
     }
 
+    /// Takes in a count of a request's tokens.
+    pub(crate) fn read_count(&mut self, body: &Bytes) -> Result<(), Failure> {
+        let mut count = Members::parse(body).map_err(Failure::unreadable)?;
+        // Bedrock has its own name for it.
+        let tokens =
+            ["input_tokens", "inputTokens"].into_iter().find_map(|name| count.get::<u32>(name).ok()?);
+        count.remove("inputTokens");
+        count.set(
+            "input_tokens",
+            &tokens.ok_or(Failure::new(FailureReason::BadResponse, "the reply has no count"))?,
+        );
+        self.writer = Writer::Whole(count);
+        Ok(())
+    }
+
     /// Takes in one event of a stream.
     pub(crate) fn read_event(&mut self, event: sse::Event) -> Result<(), Failure> {
         if event.name.is_some_and(|name| name == "error") {
             return Err(Failure::of_event(&event.data));
         }
-        made_in(self.from, &event.data, &mut self.made);
+        self.made.note(self.from, &event.data);
         let reading = &mut self.reading;
         let passed = match self.from {
             Api::Chat => read_chat::event(reading, event.data),
             Api::Messages => read_messages::event(reading, event.data).map(Some),
             Api::Responses | Api::Embeddings => read_responses::event(reading, event.data).map(Some),
         }?;
+        if reading.finish.is_some() || reading.has_ended {
+            reading.apply_stops();
+        }
         let of_calls: Vec<_> =
             reading.deltas.extract_if(.., |it| reading.is_gated && it.is_of_call()).collect();
         let held = match (&mut self.writer, &mut self.sieve) {
@@ -222,7 +203,7 @@ impl Reply {
             None => reading.deltas.clear(),
         }
         if reading.said_bytes.max(held).max(self.frames.len()) > MAX_BODY_BYTES
-            || self.made.len() > MAX_OBJECTS
+            || self.made.objects.len().max(self.made.state.len()) > MAX_OBJECTS
         {
             return Err(Failure::too_large());
         }
@@ -254,7 +235,7 @@ impl Reply {
         }
     }
 
-    pub(crate) fn take_made(&mut self) -> BTreeSet<String> {
+    pub(crate) fn take_made(&mut self) -> Made {
         std::mem::take(&mut self.made)
     }
 
@@ -266,6 +247,15 @@ impl Reply {
     /// The provider's id for the reply.
     pub(crate) fn id(&self) -> &str {
         &self.reading.id
+    }
+
+    /// Its name for the model.
+    pub(crate) fn model(&self) -> &str {
+        &self.reading.model
+    }
+
+    pub(crate) fn finish_reason(&self) -> Option<&'static str> {
+        self.reading.finish.map(write_chat::finish_reason)
     }
 
     pub(crate) fn take_frames(&mut self) -> Vec<u8> {
@@ -297,8 +287,12 @@ impl Reply {
     }
 
     /// Names what the client will not get.
-    pub(crate) fn name_dropped(&self, to: Api, dropped: &mut Dropped) {
-        self.reading.dropped.iter().filter(|_| to != self.from).for_each(|name| dropped.add("reply.", name));
+    pub(crate) fn name_dropped(&self, dropped: &mut Dropped) {
+        self.reading
+            .dropped
+            .iter()
+            .filter(|_| self.is_rewritten)
+            .for_each(|name| dropped.add("reply.", name));
         self.sieve.iter().for_each(|sieve| dropped.add_all(&sieve.dropped));
     }
 
@@ -340,61 +334,11 @@ impl Reply {
     }
 }
 
-impl Delta {
-    fn is_of_call(&self) -> bool {
-        matches!(self, Self::Call(_) | Self::Said(Slot::Arguments(_), _))
-    }
-}
-
-impl Reading {
-    fn name(&mut self, id: Option<&str>, model: Option<&str>) {
-        for (known, given) in [(&mut self.id, id), (&mut self.model, model)] {
-            if known.is_empty() {
-                given.unwrap_or_default().clone_into(known);
-            }
+impl Made {
+    fn note(&mut self, api: Api, json: &[u8]) {
+        made_in(api, json, &mut self.objects);
+        if api != Api::Embeddings {
+            opaque::made_in(json, &mut self.state);
         }
-    }
-
-    fn say(&mut self, slot: Slot, text: Option<String>) {
-        let Some(text) = text.filter(|text| !text.is_empty()) else { return };
-        if let Slot::Arguments(call) = slot
-            && let Some(call) = self.calls.get_mut(call)
-        {
-            call.has_arguments = true;
-            call.body.arguments.extend(self.is_gated.then_some(&*text));
-        }
-        if let (Slot::Text(choice), true) = (slot, self.is_gated) {
-            self.spoken.insert(choice);
-        }
-        (self.has_begun, self.said_bytes) = (true, self.said_bytes + text.len());
-        self.deltas.push(Delta::Said(slot, text));
-    }
-
-    /// Gives the new call's index.
-    fn begin_call(&mut self, mut call: ToolCall) -> Result<usize, Failure> {
-        let index = self.calls.len();
-        if index == MAX_TOOL_CALLS {
-            return Err(Failure::new(FailureReason::BadResponse, "the reply has too many tool calls"));
-        }
-        if call.id.is_empty() {
-            call.id = format!("call_{}", onus_ledger::random_id().unwrap_or_else(|_| index.to_string()));
-        }
-        (self.has_begun, self.said_bytes) = (true, self.said_bytes + call.name.len() + call.id.len());
-        self.calls.push(call);
-        self.deltas.push(Delta::Call(index));
-        Ok(index)
-    }
-
-    /// Notes something that no translation carries, and that says nothing to a reader.
-    fn drop_part(&mut self, name: &str) {
-        if self.dropped.len() < 32 && !self.dropped.iter().any(|known| known == name) {
-            self.dropped.push(name.to_owned());
-        }
-    }
-
-    /// Notes content that is not text.
-    fn drop_content(&mut self, name: &str) {
-        (self.has_begun, self.is_opaque) = (true, true);
-        self.drop_part(name);
     }
 }

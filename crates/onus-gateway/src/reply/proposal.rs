@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{Delta, Finish, Reading, Slot, ToolCall};
+use super::{
+    Delta, Finish, Reading, Slot, ToolCall,
+    call_body::{Body, CUT_SHORT, Form},
+};
 use crate::{failure::Failure, object_ids::folded};
-
-pub(super) const CUT_SHORT: &str = "its arguments were cut short";
 
 /// A call that the model made, and the client has not seen.
 #[derive(Debug)]
@@ -16,27 +17,6 @@ pub(crate) struct Proposal {
     pub(crate) name: String,
     pub(super) choice: u32,
     pub(super) body: Body,
-}
-
-/// What is kept of a call only under a tool policy.
-#[derive(Debug, Default)]
-pub(super) struct Body {
-    pub(super) arguments: String,
-    /// Why it cannot be allowed, whatever the policy says.
-    pub(super) flaw: Option<String>,
-    pub(super) form: Form,
-    /// Members that the provider wants back with the call, and that say nothing of what it does.
-    pub(super) carried: Map<String, Value>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Form {
-    #[default]
-    Function,
-    /// OpenAI's `function_call`, which came before `tool_calls`.
-    Legacy,
-    /// A kind of block or item that might make a client act.
-    Unknown,
 }
 
 /// What is added to a reply once its calls are decided.
@@ -83,18 +63,6 @@ impl Delivery {
     /// Takes out the notice and the calls of one completion.
     pub(super) fn take(&mut self, choice: u32) -> (Option<String>, Vec<Proposal>) {
         (self.notices.remove(&choice), self.calls.extract_if(.., |call| call.choice == choice).collect())
-    }
-}
-
-impl Body {
-    pub(super) fn unknown(kind: &str) -> Self {
-        let flaw = format!("the gateway cannot check a call of the kind \"{kind:.64}\"");
-        Self { flaw: Some(flaw), form: Form::Unknown, ..Self::default() }
-    }
-
-    /// The arguments as the kernel read them. `serde_json` reads some objects otherwise.
-    pub(super) fn input(&self) -> Value {
-        onus_json::parse_rounding(&self.arguments).unwrap_or_default()
     }
 }
 

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Finish, Passed, Reading, Slot, ToolCall,
-    proposal::{Body, Form},
+    call_body::{Body, Form},
 };
-use crate::failure::Failure;
+use crate::{failure::Failure, opaque::CHAT_MEMBERS};
 
 /// OpenAI's own, and what other servers call the same.
 const GOOD_ENDINGS: [&str; 8] =
@@ -167,8 +167,12 @@ fn read_choice(
     {
         read_legacy_call(reading, number, Function::deserialize(function).map_err(Failure::unreadable)?)?;
     }
-    for (name, _) in message.other.iter().filter(|(_, value)| holds_text(value)) {
-        if name == "extra_content" { reading.drop_part(name) } else { reading.drop_content(name) }
+    for (name, value) in message.other.into_iter().filter(|(_, value)| holds_text(value)) {
+        if CHAT_MEMBERS.contains(&name.as_str()) {
+            carry(reading, name, value)
+        } else {
+            reading.drop_content(&name)
+        }
     }
     choice.logprobs.into_iter().for_each(|_| reading.drop_part("logprobs"));
 
@@ -199,6 +203,16 @@ fn read_choice(
         }
     }
     Ok(())
+}
+
+/// A list comes in parts, which add up.
+fn carry(reading: &mut Reading, name: String, value: Value) {
+    let Some(carrier) = &mut reading.carrier else { return };
+    reading.said_bytes += value.to_string().len();
+    match (carrier.message.entry(name).or_insert(Value::Null), value) {
+        (Value::Array(known), Value::Array(more)) => known.extend(more),
+        (known, value) => *known = value,
+    }
 }
 
 /// Some servers give content as a list of parts, with reasoning in a list of its own.
@@ -241,10 +255,10 @@ fn read_call(reading: &mut Reading, choice: u32, part: CallPart, is_whole: bool)
     reading.say(Slot::Arguments(call), arguments.map(text));
     part.custom.into_iter().for_each(|_| reading.drop_content("tool_calls[].custom"));
     if let Some(extra) = part.extra_content {
-        reading.drop_part("tool_calls[].extra_content");
         // Gemini's signature of its reasoning, without which it refuses the next turn.
-        if let Some(call) = reading.calls.get_mut(call).filter(|_| reading.is_gated) {
+        if let Some(call) = reading.calls.get_mut(call) {
             reading.said_bytes += extra.to_string().len();
+            reading.carrier.iter_mut().for_each(|it| _ = it.calls.insert(call.id.clone(), extra.clone()));
             call.body.carried.insert("extra_content".to_owned(), extra);
         }
     }

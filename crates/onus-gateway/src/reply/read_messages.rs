@@ -3,13 +3,13 @@
 use bytes::Bytes;
 use onus_records::{FailureReason, Usage};
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::{
     Finish, Passed, Reading, Slot, ToolCall,
-    proposal::{Body, CUT_SHORT},
+    call_body::{Body, CUT_SHORT},
 };
-use crate::failure::Failure;
+use crate::{failure::Failure, opaque::Carrier};
 
 /// The blocks that cannot make a client act.
 pub(super) const PASSIVE: [&str; 4] = ["text", "thinking", "redacted_thinking", "compaction"];
@@ -49,6 +49,7 @@ struct Block<'a> {
     text: Option<String>,
     thinking: Option<String>,
     signature: Option<String>,
+    data: Option<String>,
     citations: Option<Vec<IgnoredAny>>,
     id: Option<String>,
     name: Option<String>,
@@ -142,8 +143,8 @@ fn begin_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> R
 }
 
 fn read_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Result<(), Failure> {
-    if block.signature.is_some_and(|signature| !signature.is_empty()) {
-        reading.drop_part("thinking.signature");
+    if block.kind.contains("thinking") || block.kind == "signature_delta" {
+        carry(reading, &block);
     }
     if block.citations.is_some_and(|citations| !citations.is_empty()) || block.kind == "citations_delta" {
         reading.drop_part("citations");
@@ -165,11 +166,26 @@ fn read_block(reading: &mut Reading, index: Option<u32>, block: Block<'_>) -> Re
                 reading.say(Slot::Arguments(call), block.partial_json);
             }
         }
-        "signature_delta" | "citations_delta" => {}
-        "redacted_thinking" => reading.drop_part(&block.kind),
+        "signature_delta" | "citations_delta" | "redacted_thinking" => {}
         other => reading.drop_content(other),
     }
     Ok(())
+}
+
+/// A signature is of the thinking before it, so the two go back together.
+fn carry(reading: &mut Reading, block: &Block<'_>) {
+    let Some(Carrier { blocks, .. }) = &mut reading.carrier else { return reading.drop_part("thinking") };
+    if !block.kind.ends_with("_delta") {
+        blocks.push([("type".to_owned(), block.kind.clone().into())].into_iter().collect());
+        reading.said_bytes += block.kind.len();
+    }
+    let pieces = [("thinking", &block.thinking), ("signature", &block.signature), ("data", &block.data)];
+    for (name, piece) in pieces.into_iter().filter_map(|(name, piece)| Some((name, piece.as_ref()?))) {
+        if let Some(Value::String(known)) = blocks.last_mut().map(|it| it.entry(name).or_insert("".into())) {
+            known.push_str(piece);
+            reading.said_bytes += piece.len();
+        }
+    }
 }
 
 fn end_block(reading: &mut Reading, index: Option<u32>) {

@@ -1,4 +1,4 @@
-//! Reading the replies that are never translated, for their failures, their usage and their tool calls.
+//! Reading the replies that are never translated, for their failures, their usage, their tool calls and a guard.
 
 use bytes::Bytes;
 use onus_records::FailureReason;
@@ -7,7 +7,8 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     Finish, Passed, Reading, ToolCall,
-    proposal::{Body, CUT_SHORT},
+    call_body::{Body, CUT_SHORT},
+    hearing::hear,
     read_chat::Counts,
 };
 use crate::{Api, failure::Failure};
@@ -31,6 +32,7 @@ struct Event<'a> {
 #[derive(Default, Deserialize)]
 struct Response {
     id: Option<String>,
+    model: Option<String>,
     status: Option<String>,
     output: Option<Vec<Item>>,
     data: Option<IgnoredAny>,
@@ -65,11 +67,17 @@ pub(super) fn whole(reading: &mut Reading, api: Api, body: &[u8]) -> Result<(), 
     if if api == Api::Embeddings { response.data.is_none() } else { response.output.is_none() } {
         return Err(Failure::new(FailureReason::BadResponse, "the reply has no output"));
     }
+    if reading.is_guarded {
+        hear(reading, &serde_json::from_slice(body).map_err(Failure::unreadable)?);
+    }
     end(reading, "completed", response)
 }
 
 pub(super) fn event(reading: &mut Reading, data: Bytes) -> Result<Passed, Failure> {
     let event: Event<'_> = serde_json::from_slice(&data).map_err(Failure::unreadable)?;
+    if reading.is_guarded {
+        hear(reading, &serde_json::from_slice(&data).map_err(Failure::unreadable)?);
+    }
     match &*event.kind {
         "error" | "response.failed" => return Err(Failure::of_event(&data)),
         kind @ ("response.completed" | "response.incomplete") => {
@@ -89,7 +97,7 @@ fn end(reading: &mut Reading, status: &str, response: Response) -> Result<(), Fa
     response.usage.into_iter().for_each(|counts| counts.record(reading));
     let mut kinds = response.output.iter().flatten().filter_map(|item| item.kind.as_deref());
     reading.has_other_charges = kinds.any(|kind| CHARGED.contains(&kind));
-    reading.name(response.id.as_deref(), None);
+    reading.name(response.id.as_deref(), response.model.as_deref());
     read_calls(reading, response.output.into_iter().flatten(), true)?;
     let reason = response.incomplete_details.and_then(|it| it.reason);
     reading.finish = Some(match (response.status.as_deref().unwrap_or(status), reason.as_deref()) {
@@ -98,7 +106,7 @@ fn end(reading: &mut Reading, status: &str, response: Response) -> Result<(), Fa
         ("incomplete", Some("max_output_tokens" | "max_tokens")) => Finish::Length,
         (status, reason) => return Err(Failure::unknown_ending(reason.unwrap_or(status))),
     });
-    (reading.has_ended, reading.is_opaque) = (true, true);
+    reading.has_ended = true;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::{Completion, Delta, Finish, Reading, Slot};
-use crate::sse;
+use crate::{opaque::Carrier, sse};
 
 #[derive(Debug)]
 pub(super) struct ChatWriter {
@@ -27,6 +27,7 @@ impl ChatWriter {
             ("role", Some(json!("assistant"))),
             ("content", Some(json!(said.get(Slot::Text(0))))),
             ("reasoning_content", said.get(Slot::Reasoning(0)).map(Value::from)),
+            ("extra_content", reading.carrier.as_ref().and_then(Carrier::as_member)),
             ("tool_calls", (!reading.calls.is_empty()).then(|| calls.collect())),
         ];
         let message: Value = members.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
@@ -60,6 +61,9 @@ impl ChatWriter {
 
     pub(super) fn close(mut self, reading: &Reading, x_router: &Value, frames: &mut Vec<u8>) {
         self.begin(reading, frames);
+        if let Some(state) = reading.carrier.as_ref().and_then(Carrier::as_member) {
+            write(self.chunk(reading, json!({"extra_content": state}), None), frames);
+        }
         let mut last = self.chunk(reading, json!({}), reading.finish);
         if self.wants_usage {
             write(last, frames);
@@ -103,7 +107,7 @@ fn write(chunk: Map<String, Value>, frames: &mut Vec<u8>) {
     sse::write(frames, None, Value::from(chunk).to_string().as_bytes());
 }
 
-fn finish_reason(finish: Finish) -> &'static str {
+pub(super) fn finish_reason(finish: Finish) -> &'static str {
     match finish {
         Finish::Stop => "stop",
         Finish::Length => "length",

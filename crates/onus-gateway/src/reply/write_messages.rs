@@ -7,7 +7,7 @@ use onus_records::FailureReason;
 use serde_json::{Map, Value, json};
 
 use super::{Completion, Delta, Finish, Reading, Slot};
-use crate::{failure::Failure, sse};
+use crate::{failure::Failure, opaque::Carrier, sse};
 
 /// Blocks come one after another, while the parts of OpenAI's tool calls may be interleaved. So the
 /// first call stays open to the end, and whatever else comes after it waits.
@@ -43,6 +43,7 @@ pub(super) fn whole(reading: &mut Reading, said: &Completion) -> Result<Map<Stri
             }
         }
     }
+    content.extend(reading.carrier.as_ref().and_then(Carrier::as_block));
     Ok(message(reading, content, reading.finish))
 }
 
@@ -75,7 +76,15 @@ impl MessagesWriter {
             waiting.get(slot).into_iter().for_each(|text| self.say(reading, slot, text, frames));
         }
         self.close_block(frames);
-        let delta = json!({"stop_reason": reading.finish.map(stop_reason), "stop_sequence": null});
+        if let Some(state) = reading.carrier.as_ref().and_then(Carrier::as_block) {
+            write(
+                json!({"type": "content_block_start", "index": self.closed, "content_block": state}),
+                frames,
+            );
+            write(json!({"type": "content_block_stop", "index": self.closed}), frames);
+        }
+        let (reason, sequence) = ending(reading, reading.finish);
+        let delta = json!({"stop_reason": reason, "stop_sequence": sequence});
         write(json!({"type": "message_delta", "delta": delta, "usage": usage(reading)}), frames);
         write(json!({"type": "message_stop", "x_router": x_router}), frames);
     }
@@ -117,14 +126,15 @@ impl MessagesWriter {
 }
 
 fn message(reading: &Reading, content: Vec<Value>, finish: Option<Finish>) -> Map<String, Value> {
+    let (reason, sequence) = ending(reading, finish);
     let members = [
         ("id", json!(reading.id)),
         ("type", json!("message")),
         ("role", json!("assistant")),
         ("model", json!(reading.model)),
         ("content", content.into()),
-        ("stop_reason", json!(finish.map(stop_reason))),
-        ("stop_sequence", Value::Null),
+        ("stop_reason", json!(reason)),
+        ("stop_sequence", json!(sequence)),
         ("usage", usage(reading)),
     ];
     members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
@@ -133,6 +143,14 @@ fn message(reading: &Reading, content: Vec<Value>, finish: Option<Finish>) -> Ma
 /// Anthropic's SDK skips an event that has no name.
 fn write(event: Value, frames: &mut Vec<u8>) {
     sse::write(frames, event.get("type").and_then(Value::as_str), event.to_string().as_bytes());
+}
+
+/// `stop_reason` and `stop_sequence`.
+fn ending(reading: &Reading, finish: Option<Finish>) -> (Option<&'static str>, Option<&String>) {
+    match (finish, &reading.stops.reached) {
+        (Some(Finish::Stop), Some(sequence)) => (Some("stop_sequence"), Some(sequence)),
+        _ => (finish.map(stop_reason), None),
+    }
 }
 
 fn stop_reason(finish: Finish) -> &'static str {

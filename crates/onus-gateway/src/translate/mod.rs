@@ -8,6 +8,7 @@ mod to_messages;
 
 use std::collections::BTreeSet;
 
+use onus_records::Adaptation;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -21,7 +22,13 @@ const MAX_DROPPED: usize = 32;
 
 /// What a translation left out or changed, such as `messages[].name`.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Dropped(BTreeSet<String>);
+#[serde(transparent)]
+pub(crate) struct Dropped {
+    names: BTreeSet<String>,
+    /// The changes among them, as they are recorded.
+    #[serde(skip)]
+    pub(crate) adapted: BTreeSet<Adaptation>,
+}
 
 /// `request` in the format `to`, which is not the one that it is in.
 pub(crate) fn translate(
@@ -44,12 +51,12 @@ pub(crate) fn translate(
 
 impl Dropped {
     pub(crate) fn add_all(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().take(MAX_DROPPED.saturating_sub(self.0.len())).cloned());
+        self.names.extend(other.names.iter().take(MAX_DROPPED.saturating_sub(self.names.len())).cloned());
     }
 
     pub(crate) fn add(&mut self, path: &str, name: &str) {
-        if self.0.len() < MAX_DROPPED {
-            self.0.insert(format!("{path}{name:.64}"));
+        if self.names.len() < MAX_DROPPED {
+            self.names.insert(format!("{path}{name:.64}"));
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Dropped, Source, Untranslatable, object, typed, unless_empty};
+use crate::opaque::{CHAT_MEMBERS, Carrier};
 
 const BLOCKS: &str = "messages[].content[].";
 
@@ -56,17 +57,20 @@ fn turn(
     messages: &mut Vec<Value>,
     dropped: &mut Dropped,
 ) -> Result<(), Untranslatable> {
-    let (mut parts, mut calls) = (Vec::new(), Vec::new());
+    let (mut parts, mut calls, mut state) = (Vec::new(), Vec::new(), Carrier::default());
     for mut block in blocks {
         match &*block.text("type")? {
             "tool_use" => {
                 let arguments = block.take("input").unwrap_or_else(|| json!({})).to_string();
                 let function = json!({"name": block.text("name")?, "arguments": arguments});
-                calls.push(json!({"id": block.text("id")?, "type": "function", "function": function}));
+                calls.push((block.text("id")?, function));
             }
             "tool_result" => messages.push(tool_result(&mut block, &mut parts, dropped)?),
             kind @ ("thinking" | "redacted_thinking") => {
-                dropped.add(BLOCKS, kind);
+                match Carrier::within(&block.members.into()) {
+                    Some(carrier) => state = carrier,
+                    None => dropped.add(BLOCKS, kind),
+                }
                 continue;
             }
             kind => parts.push(part(kind, &mut block)?),
@@ -75,9 +79,18 @@ fn turn(
     }
     if !parts.is_empty() || !calls.is_empty() {
         let content = if parts.is_empty() { Value::Null } else { content(parts) };
-        let message =
-            [("role", Some(role.into())), ("content", Some(content)), ("tool_calls", unless_empty(calls))];
-        messages.push(object(message).into());
+        let calls = calls.into_iter().map(|(id, function)| {
+            let extra = state.calls.remove(&id);
+            typed(
+                "function",
+                [("id", Some(id.into())), ("function", Some(function)), ("extra_content", extra)],
+            )
+        });
+        let calls = unless_empty(calls.collect());
+        let mut message =
+            object([("role", Some(role.into())), ("content", Some(content)), ("tool_calls", calls)]);
+        message.extend(state.message.into_iter().filter(|(name, _)| CHAT_MEMBERS.contains(&name.as_str())));
+        messages.push(message.into());
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! OpenAI's chat request as Anthropic's.
 
+use onus_records::Adaptation;
 use serde_json::{Map, Value, json};
 
 use super::{Dropped, Source, Untranslatable, object, typed, unless_empty};
+use crate::opaque::Carrier;
 
 /// Anthropic can hold a reply to a schema, but has no switch for JSON of any shape.
 const JSON_INSTRUCTION: &str = "Reply with one JSON object and nothing else.";
@@ -25,6 +27,7 @@ pub(super) fn request(
     let temperature = source.take("temperature").map(|asked| match asked.as_f64() {
         Some(hot) if hot > 1.0 => {
             dropped.add("", "temperature above 1");
+            dropped.adapted.insert(Adaptation::TemperatureCapped);
             json!(1)
         }
         _ => asked,
@@ -39,6 +42,7 @@ pub(super) fn request(
         ("temperature", temperature),
         ("top_p", source.take("top_p")),
         ("top_k", source.take("top_k")),
+        ("thinking", source.take("thinking")),
         (
             "stop_sequences",
             source.take("stop").map(|stop| if stop.is_array() { stop } else { json!([stop]) }),
@@ -63,6 +67,16 @@ fn conversation(messages: Vec<Source>, dropped: &mut Dropped) -> Result<(Vec<Val
             }
             "user" => "user",
             "assistant" => {
+                if let Some(carrier) = message.members.get("extra_content").and_then(Carrier::within) {
+                    // The client could have written any block there.
+                    let thinking = carrier.blocks.into_iter().map(Value::from).filter(|block| {
+                        block
+                            .get("type")
+                            .is_some_and(|kind| kind == "thinking" || kind == "redacted_thinking")
+                    });
+                    blocks.splice(..0, thinking);
+                    _ = (message.take("extra_content"), message.take("reasoning_content"));
+                }
                 for call in message.list("tool_calls", "messages[].tool_calls[].")? {
                     blocks.push(tool_use(call, dropped)?);
                 }
@@ -88,7 +102,7 @@ fn conversation(messages: Vec<Source>, dropped: &mut Dropped) -> Result<(Vec<Val
     Ok((system, turns.into_iter().map(turn).collect()))
 }
 
-/// Anthropic refuses a text block that is empty.
+/// Anthropic refuses a text block that is empty, or only white space.
 fn block(mut part: Source, dropped: &mut Dropped) -> Result<Option<Value>, Untranslatable> {
     let (kind, member, value) = match &*part.text("type")? {
         kind @ ("text" | "refusal") => ("text", "text", Value::from(part.text(kind)?)),
@@ -109,7 +123,10 @@ fn block(mut part: Source, dropped: &mut Dropped) -> Result<Option<Value>, Untra
     };
     let cache_control = part.take("cache_control");
     part.finish(dropped);
-    Ok((value != "").then(|| typed(kind, [(member, Some(value)), ("cache_control", cache_control)])))
+    Ok(value
+        .as_str()
+        .is_none_or(|text| !text.trim().is_empty())
+        .then(|| typed(kind, [(member, Some(value)), ("cache_control", cache_control)])))
 }
 
 fn inline(url: &str) -> Option<Value> {
@@ -182,6 +199,7 @@ fn output_config(
         "json_object" => {
             system.push(json!({"type": "text", "text": JSON_INSTRUCTION}));
             dropped.add("", "response_format");
+            dropped.adapted.insert(Adaptation::JsonInstructed);
             Ok(None)
         }
         "json_schema" => {

@@ -14,7 +14,7 @@ use serde_json::json;
 use self::containers::{Compressed, Container, Folder, PlainTar};
 use crate::{
     HistoryError, Selection, Sign,
-    excerpt::{Excerpt, Needs, line},
+    excerpt::{Excerpt, Needs},
     selection::each_record,
 };
 
@@ -125,7 +125,7 @@ impl Export<'_> {
         let [before, after] = [before, after].map(|record| {
             let mut record = record?;
             record.payload = None;
-            Some(line(&record))
+            Some(record.line())
         });
         Ok(Proof { from, before, to, after, ..excerpt.prove(leaves, needs, self.sign)? })
     }

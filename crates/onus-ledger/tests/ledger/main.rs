@@ -30,4 +30,5 @@ mod opening;
 mod postgres;
 mod relay;
 mod retention;
+mod root;
 mod tree;

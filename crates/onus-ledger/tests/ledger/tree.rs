@@ -94,7 +94,7 @@ fn head_is_signed_by_the_key_in_force(instance: Instance) {
     let ledger = instance.open();
     let head = Tree(&*ledger.snapshot().unwrap()).head(1).unwrap();
     let signed = |head: Head| ledger.sign_head(head).unwrap().parse::<Note>().unwrap();
-    let old_key = ledger.package_key().unwrap().public_bytes();
+    let old_key = ledger.package_key().unwrap().bytes();
     assert_eq!((signed(head).origin.as_str(), signed(head).head), ("onus/test-instance", head));
     assert!(signed(head).is_signed_by(&old_key));
 

@@ -37,6 +37,7 @@ fn walk(action: Value, endings: &[Ending]) -> (String, Stop, Vec<Penalty>) {
         path.push(if backoff_ms == 0 { route.clone() } else { format!("{backoff_ms}ms {route}") });
         let ending = *endings.get(attempts.len()).or(endings.last()).unwrap();
         attempts.push(Attempt {
+            adapted: Default::default(),
             route,
             backoff_ms,
             ending,

@@ -92,7 +92,8 @@ export async function download(target, name, onProgress) {
 
 /** @param {string} target @param {RequestInit} options */
 async function request(target, options) {
-  const headers = { authorization: `Bearer ${token.get()}`, "content-type": "application/json" };
+  const headers = new Headers({ "content-type": "application/json" });
+  if (token.get()) headers.set("authorization", `Bearer ${token.get()}`);
   const response = await fetch(`api/${target}`, { ...options, headers }).catch((error) => {
     throw options.signal?.aborted ? error : new Refusal(0, "the server cannot be reached");
   });

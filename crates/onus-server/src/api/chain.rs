@@ -112,6 +112,12 @@ pub(crate) async fn checkpoint(app: App) -> Reply<Checkpointed> {
 /// Retire the signing key for a new one
 #[utoipa::path(post, path = "/api/keys/rotate", tag = "chain", responses((status = OK, body = Rotation)))]
 pub(crate) async fn rotate_key(app: App, admin: Caller) -> Reply<Rotation> {
+    if app.instance.settings().root_key.is_some() {
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            "under a root key, the keys that sign replace themselves",
+        ));
+    }
     let rotation = app.slow(move |instance| {
         instance.kernel().administer(admin.principal, |commit| commit.record(&AdminAction::KeyRotate))?;
         instance.ledger().rotate_key()

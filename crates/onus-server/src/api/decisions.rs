@@ -60,7 +60,7 @@ pub(crate) async fn evaluate(Asked(asker, mut request): Asked<EvaluateRequest>) 
 #[utoipa::path(post, path = "/api/route", tag = "decisions", request_body = RankRequest, params(Idempotency),
     responses((status = OK, body = Recorded<Ranking>)))]
 pub(crate) async fn route(Asked(asker, request): Asked<RankRequest>) -> Result<Response, Problem> {
-    let (caller, mut request) = (asker.token.principal, request.request()?);
+    let (caller, mut request) = (asker.caller(), request.request()?);
     request.envelope.clone_from(&asker.token.grant.envelope);
     asker.decide(move |instance| instance.route(caller, request)).await
 }

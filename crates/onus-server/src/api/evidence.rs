@@ -21,11 +21,11 @@ pub(crate) struct PublicKey {
     public_key_pem: String,
 }
 
-/// Get the key that signs evidence packages now
+/// Get the key that signs evidence packages now, or the root key that vouches for those that do
 #[utoipa::path(get, path = "/api/evidence/public-key", tag = "evidence", responses((status = OK, body = PublicKey)))]
 pub(crate) async fn public_key(app: App) -> Reply<PublicKey> {
     let key = app.quick(|instance| instance.ledger().package_key()).await?;
-    let (raw, public_key_pem) = (key.public_bytes(), key.public_pem()?);
+    let (raw, public_key_pem) = (key.bytes(), key.pem()?);
     Ok(Json(PublicKey {
         algorithm: "Ed25519",
         key_id: Digest::of(raw),

@@ -22,7 +22,7 @@ fn witness(seed: u8) -> WitnessKey {
 fn note(size: u64, witnesses: &[u8]) -> Note {
     let (key, head) =
         (LogKey::new(&origin("acme"), &public(0)).unwrap(), Head { size, root: Digest::of("") });
-    let mut note = Note::signed(&key, head, |text| secret(0).sign(text).to_bytes());
+    let mut note = Note::signed(&key, head, |text| Ok::<_, ()>(secret(0).sign(text).to_bytes())).unwrap();
     for &seed in witnesses {
         note.cosign(&witness(seed), TIME.parse().unwrap(), |text| secret(seed).sign(text).to_bytes());
     }

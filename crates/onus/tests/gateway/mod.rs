@@ -1,8 +1,10 @@
 //! The gateway, between real clients and a scripted provider on loopback.
 
+mod adapting;
 mod audit;
 mod backtest;
 mod budgets;
+mod companions;
 mod costs;
 mod endings;
 mod endpoints;
@@ -10,8 +12,10 @@ mod failover;
 mod guard;
 mod objects;
 mod provider;
+mod providers;
 mod rig;
 mod routing;
+mod state;
 mod streams;
 mod tools;
 mod translation;

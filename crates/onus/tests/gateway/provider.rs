@@ -30,6 +30,7 @@ struct Provider {
 /// A request that a provider was sent.
 #[derive(Clone, Debug)]
 pub(crate) struct Seen {
+    pub(crate) method: String,
     pub(crate) path: String,
     pub(crate) headers: BTreeMap<String, String>,
     pub(crate) body: String,
@@ -178,14 +179,20 @@ impl Gate {
 fn answer(connection: TcpStream, state: &Mutex<BTreeMap<String, Provider>>) -> Option<()> {
     let mut reader = BufReader::new(connection);
     let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let path = lines.next()?.split(' ').nth(1)?.to_owned();
+    let first = lines.next()?;
+    let (method, path) =
+        first.rsplit_once(' ')?.0.split_once(' ').map(|(a, b)| (a.to_owned(), b.to_owned()))?;
     let header =
         |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
     let headers: BTreeMap<_, _> = lines.filter_map(header).collect();
     let mut body = String::new();
-    reader.by_ref().take(headers.get("content-length")?.parse().ok()?).read_to_string(&mut body).ok()?;
+    reader
+        .by_ref()
+        .take(headers.get("content-length").map_or(Some(0), |it| it.parse().ok())?)
+        .read_to_string(&mut body)
+        .ok()?;
 
-    let seen = Seen { path, headers, body, written: Arc::default(), is_cancelled: Arc::default() };
+    let seen = Seen { method, path, headers, body, written: Arc::default(), is_cancelled: Arc::default() };
     let answer = {
         let mut state = state.lock().unwrap();
         let provider = state.entry(seen.path.split('/').nth(1)?.to_owned()).or_default();

@@ -105,6 +105,24 @@ fn more_anchors_than_one_listing_holds_are_all_fetched() {
 
 #[test]
 #[ignore = "needs SeaweedFS: run .ci/anchors"]
+fn keys_come_from_the_usual_chain_when_no_variable_is_named() {
+    let sandbox = Vault::new("chained", true).sandbox;
+    let named = "access_key_env = 'TEST_S3_ACCESS_KEY'\nsecret_key_env = 'TEST_S3_SECRET_KEY'";
+    sandbox.replace_in(".onus/onus.toml", named, "profile = 'anchors'");
+    let checkpoint = || {
+        let mut command = sandbox.command("checkpoint");
+        command.env_clear().env("AWS_EC2_METADATA_DISABLED", "true").env("HOME", sandbox.path("home"));
+        Ran::from(command.output().unwrap())
+    };
+    checkpoint().fails_saying(&["AWS gave no credentials"]);
+    let [id, secret] = ["TEST_S3_ACCESS_KEY", "TEST_S3_SECRET_KEY"].map(|name| env::var(name).unwrap());
+    let profile = format!("[anchors]\naws_access_key_id = {id}\naws_secret_access_key = {secret}\n");
+    sandbox.write("home/.aws/credentials", profile);
+    checkpoint().exits(0);
+}
+
+#[test]
+#[ignore = "needs SeaweedFS: run .ci/anchors"]
 fn a_bucket_with_no_lock_or_a_wrong_key_is_a_failure() {
     let sandbox = Vault::new("plain", false).sandbox;
     sandbox.run("checkpoint").fails_saying(&["vault: ", "Object Lock"]);

@@ -6,19 +6,23 @@ use serde_json::{Value, json};
 
 use super::{Object, keep, kind, take_list};
 use crate::{
-    reply::proposal::{Delivery, Form, Proposal},
+    reply::{
+        call_body::Form,
+        proposal::{Delivery, Proposal},
+    },
     translate::Dropped,
 };
 
 const REPLY: [&str; 8] =
     ["id", "object", "created", "model", "choices", "usage", "system_fingerprint", "service_tier"];
-const MESSAGE: [&str; 8] = [
+const MESSAGE: [&str; 9] = [
     "role",
     "content",
     "refusal",
     "reasoning_content",
     "reasoning",
     "reasoning_details",
+    "extra_content",
     "annotations",
     "audio",
 ];

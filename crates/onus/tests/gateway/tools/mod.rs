@@ -18,7 +18,7 @@ const LARGE: Call<'_> = ("refund", r#"{"amount": 98765}"#);
 const CLOSE: Call<'_> = ("close_account", r#"{"account": "acme"}"#);
 const LOOKUP: Call<'_> = ("get_order", "{}");
 
-fn gated() -> (Rig, Client) {
+pub(crate) fn gated() -> (Rig, Client) {
     let rig = Rig::new();
     let policy = json!({
         "format": "earl-domain-policy/1",

@@ -1,10 +1,16 @@
-//! The request as one route is sent it: translated if need be, named for its model, and transformed.
+//! The request as one route is sent it: translated if need be, named for its model, transformed and adapted.
 
-use std::num::NonZeroU32;
+mod adapt;
+mod handover;
+mod schema;
+mod wire;
 
-use onus_instance::Provider;
+use std::{collections::BTreeSet, num::NonZeroU32};
+
 use onus_kernel::Call;
 use onus_masking::Masker;
+use onus_providers::Provider;
+use onus_records::Adaptation;
 use onus_routing::{Route, SAMPLING_PARAMETERS, TextFilter};
 use onus_sigma::Params;
 use serde_json::{Value, json};
@@ -28,6 +34,12 @@ pub(crate) struct Outbound {
     pub(crate) api: Api,
     pub(crate) members: Members,
     pub(crate) dropped: Dropped,
+    pub(crate) adapted: BTreeSet<Adaptation>,
+    /// The stop sequences that the gateway is to apply.
+    pub(crate) stops: Vec<String>,
+    pub(crate) is_streamed: bool,
+    pub(crate) is_count: bool,
+    is_translated: bool,
     /// For this attempt, as the Xform left them.
     pub(crate) timeouts: Timeouts,
     limit_member: &'static str,
@@ -36,11 +48,19 @@ pub(crate) struct Outbound {
 impl Outbound {
     pub(crate) fn new(request: &Request, route: &Route, provider: &Provider) -> Result<Self, Untranslatable> {
         let (api, mut dropped) = (request.api.toward(provider.dialect), Dropped::default());
-        let mut members = if api == request.api {
-            request.members.clone()
-        } else {
-            translate(&request.members, api, provider.limit_member, &mut dropped)?
-        };
+        let (mut members, is_translated) = (request.members.clone(), api != request.api);
+        if request.is_count && is_translated {
+            return Err(Untranslatable(
+                "its provider counts no tokens of a request in this dialect".to_owned(),
+            ));
+        }
+        let had_foreign_state = request.origins.keep_only(route.provider(), is_translated, &mut members)?;
+        let mut adapted = BTreeSet::from_iter(had_foreign_state.then_some(Adaptation::ForeignStateOmitted));
+        let usual_limit = provider.limit_member.unwrap_or("max_tokens");
+        if is_translated {
+            members = translate(&members, api, usual_limit, &mut dropped)?;
+            adapted.append(&mut dropped.adapted);
+        }
         members.set("model", route.model());
         if request.stream && api == Api::Chat {
             // The cost is recorded whether or not the client asks for the usage.
@@ -50,8 +70,20 @@ impl Outbound {
             members.set_raw("stream_options", options.to_json().into());
         }
         let given = api.limit_members().iter().find(|name| members.raw(name).is_some());
-        let usual = if api == Api::Responses { "max_output_tokens" } else { provider.limit_member };
-        Ok(Self { api, limit_member: given.unwrap_or(&usual), members, dropped, timeouts: request.timeouts })
+        let usual = if api == Api::Responses { "max_output_tokens" } else { usual_limit };
+        let mut outbound = Self {
+            api,
+            limit_member: given.unwrap_or(&usual),
+            members,
+            dropped,
+            adapted,
+            stops: Vec::new(),
+            is_streamed: request.stream,
+            is_count: request.is_count,
+            is_translated,
+            timeouts: request.timeouts,
+        };
+        outbound.hand_over(provider, route).map(|()| outbound)
     }
 
     /// Applies the policy's Xform for the route at `position`.
@@ -121,6 +153,7 @@ impl Outbound {
 
     fn set_parameter(&mut self, name: &str, value: &Value) {
         let is_taken = match self.api {
+            _ if self.is_count => false,
             Api::Chat => true,
             Api::Messages => matches!(name, "temperature" | "top_p" | "top_k" | "max_tokens"),
             Api::Responses => matches!(name, "temperature" | "top_p" | "max_tokens"),
