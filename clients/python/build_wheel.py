@@ -48,7 +48,7 @@ def build(programs: Path, stage: Path) -> Path:
 
 
 def platform_tag() -> str:
-    """The programs link only the system's own libraries, so they run on this release of it and on later ones."""
+    """The programs link only the system's libraries, so they run on this release and on later ones."""
     library, version = platform.libc_ver()
     if library == "glibc":
         return f"manylinux_{version.replace('.', '_')}_{platform.machine()}"

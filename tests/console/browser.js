@@ -27,8 +27,8 @@ export function site(prepare, seed) {
       );
       page.on("request", (request) => {
         const url = request.url();
-        if (!url.replace(/^blob:/, "").startsWith(`${self.onus.url}/`) || url.includes("onus_"))
-          faults.push(url);
+        const isOurs = [self.onus.url, self.onus.issuer].includes(new URL(url).origin);
+        if (!isOurs || /onus_|eyJ/.test(url)) faults.push(url);
       });
       test.after(async () => {
         await context.close();

@@ -25,5 +25,5 @@ export default [
       ],
     },
   },
-  { files: ["tests/console/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

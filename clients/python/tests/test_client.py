@@ -1,5 +1,6 @@
 """The client, against `onus serve`."""
 
+import asyncio
 import json
 import os
 import runpy
@@ -13,7 +14,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from onus import Client, OnusError
+from onus import AsyncClient, Client, OnusError
 from onus.verify_evidence_package import verify_package
 
 pytestmark = pytest.mark.server
@@ -188,3 +189,25 @@ def test_a_refusal_raises_with_its_cause(site):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(OnusError, match="^no answer from 127.0.0.1"):
             Client(f"http://127.0.0.1:{closed.getsockname()[1]}", site.token, retries=0).route()
+
+
+def test_the_async_client_decides_side_by_side_and_waits_without_blocking(site):
+    async def run():
+        async with AsyncClient(site.url, site.token, concurrency=2) as client:
+            wf = client.workflow("payments")
+            review = (await wf.decide("Treasury funds HHS.", "close_account")).review
+            waiting = asyncio.ensure_future(review.wait())
+            texts = ["Treasury funds HHS.", "Treasury funds Brightwater Capital."] * 4
+            made = await asyncio.gather(
+                *(wf.decide(it, "release_payment", "treasury_approver") for it in texts)
+            )
+            assert [it.decision for it in made] == ["ALLOW", "DENY"] * 4
+            assert not waiting.done()
+            settle(site, "approve", review)
+            assert await waiting
+            assert await review.use()
+            assert (await wf.evaluate(texts[0])).verify(await client.key_id())["valid"]
+            with pytest.raises(OnusError, match="404"):
+                await client.workflow("absent").evaluate(texts[0])
+
+    asyncio.run(run())

@@ -18,7 +18,7 @@ _QUESTION = ("input", "question", "query")
 
 
 def check_answer(client: Client, *, domain: str | None = None) -> Runnable[Mapping[str, Any], dict[str, Any]]:
-    """Passes a chain's output on with its `Evaluation` as `onus`, under the policy of `domain`. It withholds nothing."""
+    """Passes a chain's output on, with its `Evaluation` under `domain`'s policy as `onus`."""
 
     def check(output: Mapping[str, Any]) -> dict[str, Any]:
         answer, documents, question = (_first(output, names) for names in (_ANSWER, _DOCUMENTS, _QUESTION))

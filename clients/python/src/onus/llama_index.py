@@ -18,7 +18,7 @@ def check_response(
     *,
     domain: str | None = None,
 ) -> Evaluation:
-    """Checks what a query or chat engine gave, under the policy of `domain`. A stream is first read to its end."""
+    """Checks what an engine gave, under `domain`'s policy. A stream is first read to its end."""
     whole = response.get_response() if isinstance(response, StreamingResponse) else response
     return client.evaluate(whole.response or "", _sources(whole), question=question, domain=domain)
 

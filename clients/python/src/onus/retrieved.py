@@ -9,7 +9,7 @@ _LONGEST_NAME = 150
 
 
 def as_sources(documents: Iterable[tuple[str, Mapping[str, Any]]]) -> list[dict[str, str]]:
-    """Each text is numbered, since many come from one file, and is named by its metadata where that has a name."""
+    """Each text is named by its metadata, and numbered, since many come from one file."""
     sources = []
     for number, (text, metadata) in enumerate(documents, 1):
         name = next((str(metadata[key]) for key in _NAMING_KEYS if metadata.get(key)), "document")

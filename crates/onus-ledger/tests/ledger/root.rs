@@ -1,4 +1,4 @@
-//! A chain under a root key. The vault here can be taken down, and the clock moved; `.ci/vaults` has the real ones.
+//! A chain under a root key. The vault here can be taken down, and the clock moved; `.ci/stack` has the real ones.
 
 use std::{
     fs,

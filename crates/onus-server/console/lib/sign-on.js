@@ -34,7 +34,8 @@ export async function finishSignOn() {
   sessionStorage.removeItem(STORED_AS);
   history.replaceState(null, "", location.pathname + (kept?.place ?? ""));
   if (kept?.state !== given.get("state")) throw new Error("that sign-in did not begin in this tab");
-  if (!given.has("code")) throw new Error(`the provider refused: ${given.get("error_description") ?? given.get("error")}`);
+  if (!given.has("code"))
+    throw new Error(`the provider refused: ${given.get("error_description") ?? given.get("error")}`);
   /** @type {{ token: string }} */
   const signedOn = await send("POST", "sign-on", { code: given.get("code"), ...kept.proof });
   return signedOn.token;

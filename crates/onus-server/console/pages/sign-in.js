@@ -16,7 +16,13 @@ export function signInPage(signIn, reason) {
   /** @param {Child} offer */
   const show = (offer) => (fill(signOn, offer).hidden = !offer);
   signOnAddress().then(
-    (address) => show(address && [action("Sign in with your company", output, () => beginSignOn(address), "primary"), output]),
+    (address) =>
+      show(
+        address && [
+          action("Sign in with your company", output, () => beginSignOn(address), "primary"),
+          output,
+        ],
+      ),
     (error) => show(failure(error)),
   );
   return h(

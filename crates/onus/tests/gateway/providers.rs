@@ -1,4 +1,4 @@
-//! `onus providers check` and `onus routes import`. `tests/sdk/test_clouds.py` has the clouds.
+//! `onus providers check` and `onus routes import`. `tests/stack/test_clouds.py` has the clouds.
 
 use serde_json::{Value, json};
 

@@ -5,15 +5,14 @@ The provider is scripted, because no model that fits a test run makes a given ca
 
 import asyncio
 import json
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import agents
 import anthropic
 import openai
 import pytest
+from scripted import both_dialects
 
 # Or the Agents SDK sends its traces to OpenAI.
 agents.set_tracing_disabled(True)
@@ -34,105 +33,6 @@ POLICY = {
         },
     ],
 }
-USAGE = {"input_tokens": 10, "output_tokens": 5}
-
-
-def chat(calls, stream):
-    calls = [
-        {
-            "index": index,
-            "id": call,
-            "type": "function",
-            "function": {"name": "refund", "arguments": arguments},
-        }
-        for index, (call, arguments) in enumerate(calls)
-    ]
-    said = {"role": "assistant"} | ({"tool_calls": calls} if calls else {"content": "Done."})
-    finish = "tool_calls" if calls else "stop"
-    reply = {"id": "c1", "created": 1, "model": "m", "usage": {"prompt_tokens": 10, "completion_tokens": 5}}
-    reply["usage"]["total_tokens"] = 15
-    if not stream:
-        return reply | {
-            "object": "chat.completion",
-            "choices": [{"index": 0, "message": said, "finish_reason": finish}],
-        }
-    choices = [{"index": 0, "delta": said}, {"index": 0, "delta": {}, "finish_reason": finish}]
-    return [reply | {"object": "chat.completion.chunk", "choices": [choice]} for choice in choices]
-
-
-def responses(calls, stream):
-    text = {"type": "output_text", "text": "Done.", "annotations": []}
-    output = [
-        {
-            "type": "function_call",
-            "id": f"fc_{call}",
-            "call_id": call,
-            "name": "refund",
-            "arguments": arguments,
-        }
-        for call, arguments in calls
-    ] or [{"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}]
-    reply = {
-        "id": f"resp_{len(calls)}",
-        "object": "response",
-        "model": "m",
-        "status": "completed",
-        "output": output,
-    }
-    if not stream:
-        return reply
-    items = [
-        {"type": f"response.output_item.{stage}", "output_index": index, "item": item}
-        for index, item in enumerate(output)
-        for stage in ["added", "done"]
-    ]
-    created = {"type": "response.created", "response": reply | {"status": "in_progress", "output": []}}
-    return [created, *items, {"type": "response.completed", "response": reply}]
-
-
-def messages(calls, stream):
-    blocks = [
-        {"type": "tool_use", "id": call, "name": "refund", "input": json.loads(arguments)}
-        for call, arguments in calls
-    ] or [{"type": "text", "text": "Done."}]
-    reply = {"id": "m1", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": USAGE}
-    ending = {"stop_reason": "tool_use" if calls else "end_turn"}
-    if not stream:
-        return reply | ending | {"content": blocks}
-    events = [{"type": "message_start", "message": reply}]
-    for index, block in enumerate(blocks):
-        empty = {"input": {}} if calls else {"text": ""}
-        delta = (
-            {"type": "input_json_delta", "partial_json": calls[index][1]}
-            if calls
-            else block | {"type": "text_delta"}
-        )
-        events += [
-            {"type": "content_block_start", "index": index, "content_block": block | empty},
-            {"type": "content_block_delta", "index": index, "delta": delta},
-            {"type": "content_block_stop", "index": index},
-        ]
-    return [*events, {"type": "message_delta", "delta": ending, "usage": USAGE}, {"type": "message_stop"}]
-
-
-class Provider(BaseHTTPRequestHandler):
-    """Asks for the server's `amounts` as parallel refunds, and then says that it is done."""
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        amounts, self.server.amounts = self.server.amounts, []
-        self.server.last = request
-        write = {"completions": chat, "responses": responses, "messages": messages}[self.path.split("/")[-1]]
-        reply = write([(f"call_{it}", json.dumps({"amount": it})) for it in amounts], request.get("stream"))
-        is_stream = isinstance(reply, list)
-        body = (
-            "".join(f"data: {json.dumps(event)}\n\n" for event in reply) if is_stream else json.dumps(reply)
-        )
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream" if is_stream else "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body.encode())
 
 
 class Shop:
@@ -197,24 +97,13 @@ LOOPS = {
 
 
 @pytest.fixture
-def shop(serve, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as provider:
-        threading.Thread(target=provider.serve_forever, args=[0.01], daemon=True).start()
-        url = f"http://127.0.0.1:{provider.server_port}/v1"
-        onus = serve(
-            "".join(
-                f'[providers.{kind}]\nkind = "{kind}"\nbase_url = "{url}"\n'
-                f'[[routes]]\nprovider = "{kind}"\nfamily = "{kind}"\nsupports = ["tools"]\n'
-                f"endpoints = {endpoints}\n"
-                for kind, endpoints in [("openai", ["chat", "responses"]), ("anthropic", ["chat"])]
-            )
-        )
-        (tmp_path / "support" / "corpus").mkdir(parents=True)
-        (tmp_path / "support" / "corpus" / "refunds.md").write_text("A refund is at most 400.")
-        (tmp_path / "support" / "policy.json").write_text(json.dumps(POLICY))
-        onus.run("domain", "put", "support", "support")
-        yield Shop(onus, provider)
-        provider.shutdown()
+def shop(serve, provider, tmp_path):
+    onus = serve(both_dialects(provider))
+    (tmp_path / "support" / "corpus").mkdir(parents=True)
+    (tmp_path / "support" / "corpus" / "refunds.md").write_text("A refund is at most 400.")
+    (tmp_path / "support" / "policy.json").write_text(json.dumps(POLICY))
+    onus.run("domain", "put", "support", "support")
+    return Shop(onus, provider)
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
