@@ -80,6 +80,33 @@ def decide(plan: Plan) -> None:
     compare("a decision, one client", "median µs", latency, "a one-row SQLite commit", commit)
 
 
+def vault(plan: Plan) -> None:
+    """With the shortest term, so that each round has renewals in it."""
+    module, config = "/usr/lib/softhsm/libsofthsm2.so", plan.folder / "softhsm.conf"
+    config.write_text(f"directories.tokendir = {tempfile.mkdtemp(dir=plan.folder)}")
+    settings = plan.folder / "rooted.toml"
+    settings.write_text(
+        f'[root_key]\nkind = "pkcs11"\nmodule = "{module}"\ntoken = "t"\nkey = "k"\n'
+        'pin_env = "PIN"\nterm_seconds = 4'
+    )
+    rooted, plain = Instance(plan.folder / "rooted"), Instance(plan.folder / "plain").create()
+    rooted.env |= {"SOFTHSM2_CONF": str(config), "PIN": "1234", "ONUS_CONFIG": str(settings)}
+    for command in [
+        "softhsm2-util --init-token --free --label t --pin 1234 --so-pin 1234",
+        f"pkcs11-tool --module {module} --login --pin 1234 --keypairgen --key-type EC:edwards25519 --label k",
+    ]:
+        subprocess.run(command.split(), env=rooted.env, check=True, capture_output=True)
+    with rooted.create().serve() as one, plain.serve() as other:
+        ours, theirs = zip(
+            *(
+                [it.load(DECIDE, RELEASE, CONNECTIONS, plan.seconds).a_second for it in (one, other)]
+                for _ in range(plan.rounds)
+            ),
+            strict=True,
+        )
+    compare("under a root key", "decisions a second", ours, "a key in the folder", theirs)
+
+
 def replicas(plan: Plan) -> None:
     def load(server: Server, connections: int = CONNECTIONS // 2) -> float:
         return server.load(DECIDE, RELEASE, connections, plan.seconds).a_second
@@ -126,7 +153,7 @@ def gateway(plan: Plan) -> None:
                 beside("LiteLLM", lambda: load(slow, "/v1/chat/completions", "m", 4 * plan.seconds))
 
 
-WORK = {work.__name__: work for work in [pure, audit, decide, replicas, gateway]}
+WORK = {work.__name__: work for work in [pure, audit, decide, vault, replicas, gateway]}
 
 
 def main() -> None:

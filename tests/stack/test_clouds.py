@@ -100,7 +100,12 @@ def said(client, model="m", stream=False, **options):
 
 
 def assert_alike(clouds, *headers):
-    ours, theirs = ([it.url, it.json(), *map(it.headers.get, headers)] for it in clouds.calls[-2:])
+    """But for Anthropic's version: Onus keeps to the last that takes a temperature."""
+    ours, theirs = (
+        [it.url, it.json() | {"anthropic_version": "anthropic_version" in it.json()}]
+        + [it.headers[name] for name in headers]
+        for it in clouds.calls[-2:]
+    )
     assert ours == theirs
     assert None not in ours
 
@@ -163,6 +168,7 @@ def test_aws_keys_are_fetched_once_and_again_when_they_end(start, clouds, tmp_pa
             "AWS_WEB_IDENTITY_TOKEN_FILE": str(tmp_path / "jwt"),
             "AWS_ROLE_ARN": "arn:aws:iam::123456789012:role/onus",
             "AWS_REGION": "us-west-2",
+            "AWS_STS_REGIONAL_ENDPOINTS": "regional",
         },
     }
     client = claude(start(BEDROCK, **environment[source]))
@@ -186,7 +192,7 @@ def test_vertex_gets_what_its_sdk_sends(start, clouds, region, stream):
     )
 
     assert said(claude(onus), stream=stream) == said(own, "claude@2026", stream) == "Done."
-    assert_alike(clouds, "authorization", "anthropic-version")
+    assert_alike(clouds, "authorization")
     for client, model in [(claude(onus), "m"), (own, "claude@2026")]:
         assert client.messages.count_tokens(model=model, messages=ASK["messages"]).input_tokens == 10
     assert_alike(clouds, "authorization")
@@ -247,7 +253,7 @@ def test_claude_at_azure_gets_what_its_sdk_sends(start, clouds):
     )
 
     assert said(claude(onus)) == said(own, "m-1") == "Done."
-    assert_alike(clouds, "x-api-key", "anthropic-version")
+    assert_alike(clouds, "x-api-key")
 
 
 @pytest.mark.parametrize(
@@ -355,6 +361,7 @@ def test_a_stream_of_bedrocks_that_fails_is_an_error(start, clouds, frames, reas
     onus = start(BEDROCK, **AWS_KEYS)
     clouds.faults = [event_stream(frames)] * 6
 
-    with pytest.raises(anthropic.APIStatusError, match=reason):
+    with pytest.raises(anthropic.APIStatusError) as refusal:
         said(claude(onus), stream=True)
+    assert refusal.value.body["error"]["code"] == reason
     assert onus.audit()["outcomes_checked"] == 1

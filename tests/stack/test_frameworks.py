@@ -39,7 +39,7 @@ def test_openais_sdk_counts_and_keeps_responses(onus):
     assert client.responses.input_tokens.count(model="openai", input="Hello").input_tokens == 10
     assert client.responses.retrieve(made.id).output_text == "Done."
     client.responses.delete(made.id)
-    with pytest.raises(openai.NotFoundError, match="object_not_found"):
+    with pytest.raises(openai.NotFoundError, match="this token does not have"):
         client.responses.retrieve("resp_of_another")
 
 

@@ -70,6 +70,6 @@ def test_a_proxy_that_refuses_is_not_gone_round(serve, settings, company_tls, pr
     url = f"http://onus:wrong-word@{proxy[0]}"
     onus = serve(settings, HTTPS_PROXY=url, NO_PROXY="other.example", ONUS_CA_FILE=company_tls.authority)
 
-    with pytest.raises(openai.InternalServerError, match="network_error") as refusal:
+    with pytest.raises(openai.InternalServerError, match="tunnel error") as refusal:
         ask(onus)
     assert "wrong-word" not in refusal.value.response.text

@@ -102,7 +102,9 @@ def test_a_trace_that_is_not_sampled_has_no_span_and_is_in_no_record(serve, prov
 
     assert all(span.trace_id.hex() != "ab" * 16 for span in take(receiver, 2).values())
     onus.audit()
-    assert (onus.folder / "bundle" / "chain.jsonl").read_text().count('"trace_id"') == 1
+    chain = (onus.folder / "bundle" / "chain.jsonl").read_text()
+    assert '"trace_id"' in chain
+    assert "ab" * 16 not in chain
 
 
 def test_calls_go_on_while_the_collector_is_down(serve, provider):

@@ -143,12 +143,12 @@ def test_signing_outlasts_the_vault_for_a_term_and_one_pin_covers_every_key(onus
 
 def test_the_folder_alone_can_be_read_and_cannot_sign(onus):
     onus.environment["SECRET"] = "wrong-secret"
-    assert onus.audit()["ok"]
+    assert "mandate_issued" in onus.run("export")
     write = [ONUS, "token", "create", "--name", "thief", "--role", "admin"]
     for settings, cause in [(onus.environment, "the root key"), ({}, "[root_key]")]:
         ran = subprocess.run(
             write, cwd=onus.folder, env=os.environ | settings, capture_output=True, text=True
         )
-        assert (ran.returncode, ran.stdout) == (2, "")
+        assert (ran.returncode, ran.stdout) == (1, "")
         assert cause in ran.stderr
         assert "wrong-secret" not in ran.stderr

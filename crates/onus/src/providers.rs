@@ -34,7 +34,7 @@ pub(crate) enum RoutesCommand {
     )]
     Import {
         /// LiteLLM's configuration
-        config: PathBuf,
+        file: PathBuf,
         /// LiteLLM's price list, for the models that have no prices in the configuration
         #[arg(long, value_name = "JSON")]
         prices: Option<PathBuf>,
@@ -76,7 +76,7 @@ impl ProvidersCommand {
 
 impl RoutesCommand {
     pub(crate) fn run(self, location: &Location) -> Result<Reply> {
-        let (Self::Import { config, prices, dry_run }, settings) = (self, location.settings()?);
+        let (Self::Import { file: config, prices, dry_run }, settings) = (self, location.settings()?);
         let prices = prices.map(|file| {
             let list =
                 serde_json::from_str::<serde_json::Map<_, _>>(&read_text(&file, MAX_PRICE_LIST_BYTES)?);

@@ -61,7 +61,10 @@ fn structural_payloads_and_the_records_of_purges_outlive_every_period(instance: 
     let mut all = Retention::default();
     let refused =
         onus_ledger::RECORD_TYPES.into_iter().filter(|kind| all.keep(kind, "1s".parse().unwrap()).is_err());
-    assert_eq!(refused.collect::<Vec<_>>(), ["genesis", "policy_loaded", "key_rotated", "checkpoint"]);
+    assert_eq!(
+        refused.collect::<Vec<_>>(),
+        ["genesis", "policy_loaded", "mandate_issued", "key_rotated", "checkpoint"]
+    );
 
     for _ in 0..2 {
         now.fetch_add(DAY, Ordering::SeqCst);

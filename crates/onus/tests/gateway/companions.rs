@@ -36,7 +36,8 @@ fn a_count_is_routed_and_recorded_and_costs_nothing() {
 
     let refused = rig.client.post(COUNT, &ask(json!({"model": "large"})));
     assert_eq!((&*code(&refused, 400), &refused.json(400)["type"]), ("untranslatable", &json!("error")));
-    let confined = rig.granted("confined", r#"--envelope '["min_tier","partner"]'"#);
+    rig.sandbox.write("partners.json", r#"["min_tier", "partner"]"#);
+    let confined = rig.granted("confined", "--envelope partners.json");
     assert_eq!(code(&confined.post(COUNT, &ask(json!({}))), 400), "untranslatable");
     assert_eq!(rig.providers.seen("beta").len(), 1);
 

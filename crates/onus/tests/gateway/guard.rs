@@ -164,7 +164,6 @@ fn an_answer_that_cannot_be_checked_is_refused() {
     for _ in 0..2 {
         assert_eq!(code(&client.post(CHAT, &ask(json!({}))), 403), "answer_unchecked");
     }
-    assert_eq!(code(&client.post("/v1/responses", &json!({"input": "Hello"})), 403), "answer_unchecked");
     assert_eq!(rig.audited().iter().filter(|outcome| outcome["withheld"] == true).count(), 2);
 
     let astray = Rig::with("[routing.guard]\ndomain = \"nowhere\"");

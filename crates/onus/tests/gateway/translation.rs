@@ -71,14 +71,15 @@ fn an_openai_conversation_reaches_anthropic_with_both_results_in_one_turn() {
     }));
 
     let text = |text| json!({"type": "text", "text": text});
-    let seen = rig.providers.last("beta");
+    let (seen, mut closed) = (rig.providers.last("beta"), schema.clone());
+    closed["additionalProperties"] = json!(false);
     assert_eq!(
         seen.json(),
         json!({
             "model": "beta-1", "max_tokens": 4096, "temperature": 1, "stop_sequences": ["END"], "metadata": {"user_id": "u1"},
             "tools": [{"name": "f", "input_schema": schema}, {"name": "now", "input_schema": {"type": "object", "properties": {}}}],
             "tool_choice": {"type": "any", "disable_parallel_tool_use": true},
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
+            "output_config": {"format": {"type": "json_schema", "schema": closed}},
             "system": [text("Be brief.")],
             "messages": [
                 {"role": "user", "content": [
@@ -99,7 +100,8 @@ fn an_openai_conversation_reaches_anthropic_with_both_results_in_one_turn() {
     );
     assert!(seen.body.contains(r#"{"zebra":{},"apple":{}}"#));
 
-    let reply = reply.json(200);
+    let mut reply = reply.json(200);
+    assert!(reply["choices"][0]["message"].as_object_mut().unwrap().remove("extra_content").is_some());
     let calls = json!([{"id": "c", "type": "function", "function": {"name": "now", "arguments": "{}"}}]);
     let message =
         json!({"role": "assistant", "content": "Done.", "reasoning_content": "Hm.", "tool_calls": calls});
@@ -111,7 +113,6 @@ fn an_openai_conversation_reaches_anthropic_with_both_results_in_one_turn() {
             "enable_thinking",
             "messages[].content[].image_url.detail",
             "messages[].name",
-            "reply.thinking.signature",
             "seed",
             "temperature above 1",
         ])
@@ -156,7 +157,7 @@ fn an_anthropic_conversation_reaches_openai() {
             "model": "alpha-1", "max_tokens": 50, "stop": ["END"],
             "tools": [{"type": "function", "function": {"name": "f", "description": "d", "parameters": schema}}],
             "tool_choice": {"type": "function", "function": {"name": "f"}}, "parallel_tool_calls": false,
-            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": true}},
+            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": false}},
             "messages": [
                 {"role": "system", "content": "Be brief."},
                 {"role": "user", "content": "Look."},

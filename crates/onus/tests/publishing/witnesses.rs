@@ -158,7 +158,7 @@ fn answer_that_is_no_cosignature_is_not_kept() {
     sandbox.grow(1);
     assert!(sandbox.receipts().iter().all(|receipt| receipt["ok"] == false));
 
-    sandbox.configure(&witness("w1", &other.url, &key.replace("w1", "w2")));
+    sandbox.configure(&witness("w1", &other.url, &key.replacen("w1", "w2", 1)));
     sandbox.run("checkpoint").fails_saying(&["onus.toml, line 4", "its id is not that of its name and key"]);
 }
 

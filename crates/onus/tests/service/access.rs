@@ -72,16 +72,6 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /api/routing", READERS),
     ("POST /api/routing/trial", READERS),
     ("POST /x/rank", DECIDERS),
-    ("GET /v1/models", USERS),
-    ("POST /v1/chat/completions", DECIDERS),
-    ("POST /v1/messages", DECIDERS),
-    ("POST /v1/responses", DECIDERS),
-    ("POST /v1/embeddings", DECIDERS),
-    ("GET /{profile}/v1/models", USERS),
-    ("POST /{profile}/v1/chat/completions", DECIDERS),
-    ("POST /{profile}/v1/messages", DECIDERS),
-    ("POST /{profile}/v1/responses", DECIDERS),
-    ("POST /{profile}/v1/embeddings", DECIDERS),
     ("GET /api/reviews", ANY_TOKEN),
     ("GET /api/reviews/{id}", ANY_TOKEN),
     ("POST /api/reviews/{id}/opinions", REVIEWERS),
@@ -96,6 +86,25 @@ const ROUTES: &[(&str, &str)] = &[
     ("POST /api/tokens", ADMINS),
     ("DELETE /api/tokens/{id}", ADMINS),
     ("POST /api/tokens/{id}/objects", ADMINS),
+    ("GET /api/sign-on", ANYONE),
+    ("POST /api/sign-on", ANYONE),
+];
+
+/// Each of these is also served under a profile.
+const GATEWAY: &[(&str, &str)] = &[
+    ("GET /v1/models", USERS),
+    ("GET /v1/models/{id}", USERS),
+    ("GET /v1/models/{id}/{family}", USERS),
+    ("POST /v1/chat/completions", DECIDERS),
+    ("POST /v1/messages", DECIDERS),
+    ("POST /v1/messages/count_tokens", DECIDERS),
+    ("POST /v1/responses", DECIDERS),
+    ("POST /v1/responses/input_tokens", DECIDERS),
+    ("GET /v1/responses/{id}", DECIDERS),
+    ("GET /v1/responses/{id}/input_items", DECIDERS),
+    ("POST /v1/responses/{id}/cancel", DECIDERS),
+    ("DELETE /v1/responses/{id}", DECIDERS),
+    ("POST /v1/embeddings", DECIDERS),
 ];
 
 #[test]
@@ -108,11 +117,10 @@ fn every_route_admits_exactly_its_roles() {
             item.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
         })
         .collect();
-    assert_eq!(
-        served,
-        ROUTES.iter().map(|(route, _)| (*route).to_owned()).collect(),
-        "each route needs a row"
-    );
+    let profiled = GATEWAY.iter().map(|(route, roles)| (route.replace(" /", " /{profile}/"), *roles));
+    let plain = ROUTES.iter().chain(GATEWAY).map(|(route, roles)| ((*route).to_owned(), *roles));
+    let routes: Vec<_> = plain.chain(profiled).collect();
+    assert_eq!(served, routes.iter().map(|(route, _)| route.clone()).collect(), "each route needs a row");
 
     let revoked = running.sandbox.run("token create --name old --role admin").stdout;
     running.sandbox.run("token revoke old").exits(0);
@@ -128,10 +136,10 @@ fn every_route_admits_exactly_its_roles() {
     for (role, client, refusal) in clients {
         // A refusal leaves the body unread, after which the server may close the connection.
         let client = client.with_header("connection", "close");
-        for (route, admitted) in ROUTES {
+        for (route, admitted) in &routes {
             let (method, path) = route.split_once(' ').unwrap();
             let path = path.replace("{id}", "1").replace("{seq}", "0").replace("{profile}", "default");
-            let path = path.replace("{digest}", "0").replace("{name}", "dana");
+            let path = path.replace("{digest}", "0").replace("{name}", "dana").replace("{family}", "m");
             let status = client.send(method, &path, if method == "GET" { "" } else { "{}" }).unwrap().status;
             let expected = (!admitted.contains(role)).then_some(refusal);
             assert_eq!([401, 403].contains(&status).then_some(status), expected, "{route} as {role}");

@@ -50,6 +50,8 @@ fn on_every_route_anothers_object_gets_the_answer_that_an_unknown_one_gets() {
             Some("reviews") if path.contains('{') => (vec![review], no_review.as_str()),
             Some("records") if path.ends_with("ranking") => (vec![ranked_at.as_str()], "99999"),
             Some("records") if path.contains('{') => (vec![decided_at.as_str()], "99999"),
+            // Models are nobody's, and `gateway::companions` tries stored responses.
+            None if path.contains("/models/{id}") || path.contains("/responses/{id}") => continue,
             _ => {
                 assert!(
                     !path.replace("{profile}", "").contains('{'),
