@@ -5,10 +5,10 @@ use std::{fmt::Write, num::NonZeroU64, time::Duration};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
 use onus_json::{Digest, chain_form};
-use onus_records::{Canonical, Checkpoint, Genesis, KeyRotated, MandateIssued, RecordType, Seq};
+use onus_records::{Canonical, Checkpoint, Genesis, KeyId, KeyRotated, MandateIssued, RecordType, Seq};
 
 use crate::{
-    Committed, Entry, LedgerError, PublicKey, Record, Rotation, SigningKey, Standing, hold_on,
+    Committed, Entry, LedgerError, PublicKey, Record, SigningKey, Standing, hold_on,
     merkle::merkle_root,
     receipts,
     record::{CHAIN_FORMAT, Facets, Mirrored, SCHEMA_VERSION, dated},
@@ -16,6 +16,17 @@ use crate::{
     store::Transaction,
     tree::Growth,
 };
+
+/// A completed hand-over of the chain to a new key.
+#[derive(Clone, Debug, serde::Serialize, utoipa::ToSchema)]
+pub struct Rotation {
+    /// The key that is now retired.
+    pub old_key_id: KeyId,
+    /// The key that is now in force.
+    pub new_key_id: KeyId,
+    /// The `key_rotated` record.
+    pub record: Committed,
+}
 
 /// When a checkpoint is due: at whichever of the two comes first.
 #[derive(Clone, Copy, Debug)]

@@ -27,7 +27,7 @@ mod tree;
 mod writer;
 
 pub use books::Books;
-pub use chain::CheckpointRule;
+pub use chain::{CheckpointRule, Rotation};
 pub use clock::Clock;
 pub use entry::{Entry, StoredPackage};
 pub use error::LedgerError;
@@ -41,7 +41,6 @@ pub use recorder::{Recorder, Recording};
 pub use retention::{Period, Purge, Retention};
 pub use root::{RootOptions, Term, Vault, voucher_of, vouchers};
 pub use shelf::Shelf;
-pub use signer::Rotation;
 pub use store::{Query, Snapshot, Tally, postgres::DatabaseUrl};
 pub use tree::Tree;
 

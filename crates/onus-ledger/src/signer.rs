@@ -3,10 +3,9 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use onus_records::KeyId;
-use serde::Serialize;
 
 use crate::{
-    CheckpointRule, Clock, Committed, LedgerError, PublicKey, Record, SigningKey, Snapshot,
+    CheckpointRule, Clock, Committed, LedgerError, PublicKey, Record, Rotation, SigningKey, Snapshot,
     chain::Chain,
     keys::KeyFolder,
     root::{Root, voucher_of},
@@ -28,17 +27,6 @@ pub(crate) struct Signer {
     pub(crate) package_key: Option<SigningKey>,
     /// Why this process may not append yet.
     pub(crate) doubt: Mutex<Option<String>>,
-}
-
-/// A completed hand-over of the chain to a new key.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
-pub struct Rotation {
-    /// The key that is now retired.
-    pub old_key_id: KeyId,
-    /// The key that is now in force.
-    pub new_key_id: KeyId,
-    /// The `key_rotated` record.
-    pub record: Committed,
 }
 
 impl Signer {

@@ -10,6 +10,7 @@ use ed25519_dalek::pkcs8::{DecodePublicKey, spki};
 
 use crate::Digest;
 use crate::json::{Document, Form, MAX_DEPTH};
+use crate::report::Quoted;
 use crate::signatures::Signatures;
 use crate::voucher::Voucher;
 
@@ -71,7 +72,12 @@ impl Keys {
         voucher: Arc<Voucher>,
         instance_id: Option<&str>,
     ) -> Result<(), String> {
-        voucher.check(self, instance_id)?;
+        if !self.holds(voucher.root.as_bytes()) {
+            return Err(format!("none of the keys given is the voucher's root, {}", key_id(&voucher.root)));
+        }
+        if instance_id.is_some_and(|id| id != voucher.instance_id) {
+            return Err(format!("the voucher is for another instance, {}", Quoted(&voucher.instance_id)));
+        }
         self.vouched.entry(key_id(&voucher.key)).or_insert((line, voucher));
         Ok(())
     }

@@ -2,9 +2,7 @@
 
 use ed25519_dalek::{Signature, VerifyingKey};
 
-use crate::Keys;
 use crate::json::Node;
-use crate::keys::key_id;
 use crate::report::Quoted;
 
 const FORMAT: &str = "onus-voucher/1";
@@ -16,7 +14,7 @@ const TO_THE_SECOND: usize = "2026-01-31T23:59:59".len();
 pub(crate) struct Voucher {
     pub(crate) key: VerifyingKey,
     pub(crate) root: VerifyingKey,
-    instance_id: String,
+    pub(crate) instance_id: String,
     not_before: String,
     not_after: String,
 }
@@ -46,19 +44,6 @@ impl Voucher {
         }
         let [instance_id, not_before, not_after] = [instance_id, not_before, not_after].map(Into::into);
         Ok(Self { key, root, instance_id, not_before, not_after })
-    }
-
-    /// Whether the auditor has reason to honour it.
-    pub(crate) fn check(&self, keys: &Keys, instance_id: Option<&str>) -> Result<(), String> {
-        if !keys.holds(self.root.as_bytes()) {
-            return Err(format!("none of the keys given is the voucher's root, {}", key_id(&self.root)));
-        }
-        match instance_id {
-            Some(id) if id != self.instance_id => {
-                Err(format!("the voucher is for another instance, {}", Quoted(&self.instance_id)))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Whether `time`, in UTC, is within the term.
