@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before } from "node:test";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { Instance } from "./instance.js";
 
@@ -19,7 +20,7 @@ export function site(prepare, seed) {
     async open(test, role, place = "", options = {}) {
       const context = await self.browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
       const [page, faults] = [await context.newPage(), []];
-      page.setDefaultTimeout(20_000);
+      page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 20_000));
       page.on("pageerror", (error) => faults.push(error.stack));
       page.on(
         "console",
@@ -83,6 +84,15 @@ export async function rows(scope) {
   return scope
     .locator("tbody tr")
     .evaluateAll((all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
+}
+
+/** What axe-core finds serious or critical. */
+export async function seriousFindings(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
+  return violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html).join(" ")}`);
 }
 
 /** Presses a button, and saves what it downloads in `folder`. */

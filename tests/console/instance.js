@@ -19,9 +19,9 @@ export const SQUARE = [
   [51, 8],
 ];
 
-/** The scripted model calls the tool that it is offered, with the prompt as the arguments. */
+/** The scripted model repeats the prompt, or calls the tool that it is offered, with the prompt as the arguments. */
 function reply(prompt, name) {
-  if (!name) return { message: { role: "assistant", content: "Hello" }, finish_reason: "stop" };
+  if (!name) return { message: { role: "assistant", content: prompt }, finish_reason: "stop" };
   const tool_calls = [{ id: "call_1", type: "function", function: { name, arguments: prompt } }];
   return { message: { role: "assistant", content: null, tool_calls }, finish_reason: "tool_calls" };
 }

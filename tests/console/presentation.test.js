@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { press, region, sees, site, visit } from "./browser.js";
+import { press, region, sees, seriousFindings, site, visit } from "./browser.js";
 
 const MARKUP = "<img src=x onerror=alert(1) class=injected>";
 const LONG = "W".repeat(36);
@@ -15,6 +15,9 @@ const places = new Map([
   ["domains/payments", false],
   ["deployments", false],
   ["export", false],
+  ["check", false],
+  ["routes", true],
+  ["access", true],
 ]);
 
 const it = site(
@@ -38,7 +41,8 @@ const it = site(
     await onus.call("POST", "/api/domains", { name: LONG, description: MARKUP });
     const text = `Treasury funds ${MARKUP} ${LONG}${LONG}.`;
     await onus.call("POST", "/api/evaluate", { text, sources: [{ name: MARKUP, text }] });
-    places.set(`decisions/${await onus.head()}`, true);
+    places.set(`decisions/${await onus.head()}`, true).set(`check?record=${await onus.head()}`, true);
+    await onus.call("POST", "/api/tokens", { name: MARKUP + LONG, role: "caller", actors: [MARKUP + LONG] });
     const seq = await onus.decide(text, {
       action: "send_courier",
       actor: MARKUP,
@@ -105,6 +109,7 @@ for (const [width, colorScheme] of [
         place,
       );
       assert.deepEqual(await page.evaluate(faintTexts), [], place);
+      assert.deepEqual(await seriousFindings(page), [], place);
     });
   });
 }
@@ -115,7 +120,7 @@ test("a decision is found, opened and replayed, and a policy tried, by keyboard 
     page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent);
   async function tabTo(name, key = "Tab") {
     for (let presses = 0; !name.test(await focused()); presses++) {
-      assert.ok(presses < 40, `${name} cannot be reached`);
+      assert.ok(presses < 60, `${name} cannot be reached`);
       await page.keyboard.press(key);
     }
   }
@@ -150,6 +155,33 @@ test("a decision is found, opened and replayed, and a policy tried, by keyboard 
   await page.keyboard.press("End");
   await page.keyboard.press("Enter");
   await sees(page, "No differences");
+});
+
+test("each dialog, a refusal and the sign-in fit a phone, and axe finds nothing serious in them", async (t) => {
+  const page = await it.open(t, "admin", "", { viewport: { width: 360, height: 640 } });
+  async function check(what) {
+    const widest = () =>
+      [...document.querySelectorAll("html, dialog")].map((it) => it.scrollWidth - it.clientWidth);
+    assert.equal(Math.max(...(await page.evaluate(widest))), 0, what);
+    assert.deepEqual(await seriousFindings(page), [], what);
+  }
+  for (const [place, ...buttons] of [
+    ["domains", "New domain"],
+    ["domains/payments", "Delete", "Replace", "Remove", "corpus/handbook.md"],
+    ["access", "New token", "Revoke", "Add a key"],
+  ]) {
+    await visit(page, place);
+    for (const name of buttons) {
+      await page.getByRole("button", { name, exact: true }).first().click();
+      await page.locator("dialog :is(form, pre)").waitFor();
+      await check(name);
+      await page.keyboard.press("Escape");
+    }
+  }
+  await visit(page, "domains/absent");
+  await check("a refusal");
+  await press(page, "Sign out");
+  await check("the sign-in");
 });
 
 test("a dialog closes on Escape, and gives the focus back", async (t) => {

@@ -73,6 +73,8 @@ test("a token that is expired, for another, unsigned or signed by another is ref
     [issuer.token({ ...ada, exp: Math.floor(now - 60) }), "has expired"],
     [issuer.token({ ...ada, exp: undefined }), "has no claim"],
     [issuer.token({ ...ada, nbf: Math.floor(now + 600) }), "not valid yet"],
+    [issuer.token({ ...ada, iat: undefined }), "has no claim"],
+    [issuer.token({ ...ada, iat: Math.floor(now + 600) }), "not valid yet"],
     [issuer.token({ ...ada, aud: "payroll" }), "another service"],
     [issuer.token({ ...ada, iss: "https://other.example" }), "not issued by"],
     [issuer.token(ada, { alg: "none" }, null), "not a signed JWT"],
@@ -90,7 +92,8 @@ test("a token that is expired, for another, unsigned or signed by another is ref
 });
 
 test("groups give domains and actors, and a change is a person's, whose name is in no record", async () => {
-  const tom = issuer.token(issuer.person("tom", ["treasury"]));
+  const ahead = Math.floor(Date.now() / 1000 + 20);
+  const tom = issuer.token({ ...issuer.person("tom", ["treasury"]), iat: ahead });
   const ada = issuer.token(issuer.person("ada", ["platform"]));
   assert.equal(JSON.parse((await decide(tom)).text).decision, "ALLOW");
   assert.equal((await decide(tom, "governor")).status, 403);

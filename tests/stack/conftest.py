@@ -43,10 +43,9 @@ def run(folder, *arguments, **environment):
 
 @contextmanager
 def serving(folder, settings, environment):
-    (folder / "onus.toml").write_text(settings)
-    environment["ONUS_CONFIG"] = str(folder / "onus.toml")
-    if not (folder / ".onus").exists():
-        run(folder, "init", "--instance-id", "sdk", **environment)
+    (folder / ".onus").mkdir()
+    (folder / ".onus" / "onus.toml").write_text(settings)
+    run(folder, "init", "--instance-id", "sdk", **environment)
     command = [ONUS, "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(
         command, cwd=folder, env=os.environ | environment, text=True, stdout=subprocess.PIPE

@@ -246,6 +246,16 @@ def test_azure_gets_what_its_sdk_sends(start, clouds, dated):
     assert_no_secret(onus)
 
 
+def test_a_call_id_that_is_too_long_for_azure_keeps_its_result(start, clouds):
+    call = {"id": "chatcmpl-tool-" + "a" * 32, "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": "1"}]
+    said(gpt(start(AZURE + '\napi_key_env = "KEY"')), messages=turns)
+
+    asked, answered = clouds.calls[0].json()["messages"]
+    assert asked["tool_calls"][0]["id"] == answered["tool_call_id"]
+    assert len(answered["tool_call_id"]) == 40
+
+
 def test_claude_at_azure_gets_what_its_sdk_sends(start, clouds):
     onus = start(AZURE + '\napi_key_env = "KEY"\ndialect = "anthropic"')
     own = anthropic.AnthropicFoundry(

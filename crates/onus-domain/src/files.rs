@@ -219,6 +219,16 @@ impl DomainFiles {
 
 const NOT_A_SOURCE: &str = "not read: corpus/ holds .md, .txt, .pdf, .docx, .html, .csv, .xlsx and .json files, and facts/ holds tables";
 
+/// Where a file that comes with no folder belongs: a table in `facts/`, and any other source in `corpus/`.
+pub fn usual_place(path: String) -> String {
+    match Format::of_file(&path) {
+        _ if path.contains(['/', '\\']) || why_not_read(&path.to_lowercase()).is_none() => path,
+        Some(Format::Table | Format::Sheets) => format!("facts/{path}"),
+        Some(_) => format!("corpus/{path}"),
+        None => path,
+    }
+}
+
 fn why_not_read(name: &str) -> Option<&'static str> {
     match (name.split_once('/'), Format::of_file(name)) {
         (Some(("corpus", _)), Some(_))

@@ -22,10 +22,11 @@ pub use basis::{Basis, Origin};
 pub use build::{Build, Knowledge};
 pub use domain::Domain;
 pub use error::DomainError;
-pub use files::{DomainFiles, MAX_DOMAIN_BYTES, MAX_DOMAIN_FILES};
+pub use files::{DomainFiles, MAX_DOMAIN_BYTES, MAX_DOMAIN_FILES, usual_place};
 pub use frozen::{checked_binary, freeze, frozen_identity};
 pub use loader::{Blueprint, Built, Fetch, Loader};
 pub use policy::{doubts, read_expectations, read_policy};
+pub use reader::NO_READER;
 pub use source_file::{MAX_FILE_BYTES, SourceFile};
 pub use standalone::{Standalone, Stated};
 pub use submission::{

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::DomainError;
 
 /// In place of a model's name.
-pub(crate) const NO_READER: &str = "none";
+pub const NO_READER: &str = "none";
 
 /// What `reader.toml` says.
 #[derive(Debug, Serialize, Deserialize)]

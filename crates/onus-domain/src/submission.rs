@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, path::Path};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use onus_claims::Format;
 use onus_documents::Kind;
 use onus_files::FileFault;
@@ -65,7 +66,8 @@ pub struct Action {
 }
 
 impl Submission {
-    /// Reads `{text, question?, sources?, expectations?}`. A source is its text, or `{name, text}`.
+    /// Reads `{text, question?, sources?, expectations?}`. A source is its text, `{name, text}`, or a file as
+    /// `{name, base64}`.
     pub fn read(request: &Node<'_>) -> Result<Self, Fault> {
         request.only_keys(&["text", "question", "sources", "expectations"])?;
         let source = |(index, source): (usize, Node<'_>)| match source.value() {
@@ -75,6 +77,7 @@ impl Submission {
                 file_sha256: None,
                 is_extracted: false,
             }),
+            Value::Object(members) if members.contains_key("base64") => InlineSource::decoded(&source),
             Value::Object(_) => {
                 source.only_keys(&["name", "text", "file_sha256"]).and_then(|()| deserialize(&source))
             }
@@ -112,6 +115,18 @@ impl Submission {
 impl InlineSource {
     /// Reads a document, a table or a record. Citations give its name without its folder.
     pub fn read(file: &Path) -> Result<Self, FileFault> {
+        Self::of_file(file, || SourceFile::read(file, MAX_SOURCE_BYTES))
+    }
+
+    fn decoded(source: &Node<'_>) -> Result<Self, Fault> {
+        source.only_keys(&["name", "base64"])?;
+        let (file, encoded) = (Path::new(source.required("name")?.string()?), source.required("base64")?);
+        let bytes =
+            BASE64_STANDARD.decode(encoded.string()?).map_err(|_| encoded.fault("this is not base64"))?;
+        Self::of_file(file, || SourceFile::of(file, bytes)).map_err(|fault| source.fault(fault.to_string()))
+    }
+
+    fn of_file(file: &Path, read: impl FnOnce() -> Result<SourceFile, FileFault>) -> Result<Self, FileFault> {
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if file.extension().is_some() && Format::of_file(&name).is_none() {
             return Err(FileFault::new(
@@ -119,7 +134,7 @@ impl InlineSource {
                 "a source is a .md, .txt, .pdf, .docx, .html, .csv, .xlsx or .json file",
             ));
         }
-        let SourceFile { text, original } = SourceFile::read(file, MAX_SOURCE_BYTES)?;
+        let SourceFile { text, original } = read()?;
         Ok(Self { name, text, file_sha256: original, is_extracted: true })
     }
 

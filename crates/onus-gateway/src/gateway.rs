@@ -7,7 +7,7 @@ use onus_instance::{Instance, Routes, Token, count_call};
 use onus_kernel::{Prepared, Recorded};
 use onus_ledger::Committed;
 use onus_records::{Attempt, Caller, Money};
-use onus_routing::{Dialect, Observation, RouteRequest};
+use onus_routing::{Dialect, Observation, Route, RouteRequest};
 use opentelemetry::Context;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use crate::{
     Refusal,
     head::{JSON, response},
-    health::Health,
+    health::{Health, RouteHealth},
     models,
     request::Choice,
     spans::{caller_in, name_record},
@@ -69,6 +69,16 @@ impl Gateway {
     pub fn new(instance: Arc<Instance>, observer: Arc<dyn Observer>) -> io::Result<Self> {
         let (in_flight, _) = watch::channel(());
         Ok(Self { instance, observer, upstream: Upstream::new()?, health: Health::default(), in_flight })
+    }
+
+    /// What this process has observed of each route.
+    pub fn health(&self) -> Vec<RouteHealth> {
+        self.instance.routes().routing.catalog().routes.iter().map(|route| self.health.of(route)).collect()
+    }
+
+    /// Closes the breaker of `route`'s provider, and ends any disablement and pause, in this process.
+    pub fn reset(&self, route: &Route) {
+        self.health.reset(route);
     }
 
     /// Ranks the routes as a call would, and calls none. The verdict is recorded, as every ranking is.

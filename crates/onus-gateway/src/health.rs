@@ -10,6 +10,7 @@ use onus_kernel::{Kernel, KernelError};
 use onus_records::FailureReason;
 use onus_routing::{Caps, Observation, Penalty, Route, Routing};
 use onus_sigma::{Averages, State};
+use serde::Serialize;
 
 /// How long decisions share one snapshot, unless a breaker or a disablement changes.
 const SNAPSHOT_LIFE: Duration = Duration::from_secs(1);
@@ -56,7 +57,53 @@ enum Mark {
     Disabled,
 }
 
+/// What one process has observed of a route, for every caller.
+#[derive(Debug, Serialize)]
+pub struct RouteHealth {
+    route: String,
+    /// The seconds that are left of each.
+    breaker_seconds: Option<u64>,
+    disabled_seconds: Option<u64>,
+    paused_seconds: Option<u64>,
+    /// How many tokens have a breaker or a disablement of their own on its provider.
+    tokens_held: usize,
+    latency_ms: Option<f64>,
+    success_rate: Option<f64>,
+}
+
 impl Health {
+    pub(crate) fn of(&self, route: &Route) -> RouteHealth {
+        let (observed, now) = (self.lock(), Instant::now());
+        let left = |ends: Option<&Instant>| Some(ends?.checked_duration_since(now)?.as_secs() + 1);
+        let marks = |view: &View| {
+            [Mark::BreakerOpen, Mark::Disabled]
+                .map(|mark| left(view.marks.get(&(mark, route.provider().to_owned()))))
+        };
+        let [breaker_seconds, disabled_seconds] = marks(&observed.shared);
+        let averages = observed.averages.get(&key(route)).copied().unwrap_or_default();
+        RouteHealth {
+            route: route.name(),
+            breaker_seconds,
+            disabled_seconds,
+            paused_seconds: left(observed.pauses.get(&key(route))),
+            tokens_held: observed.own.values().filter(|view| marks(view) != [None; 2]).count(),
+            latency_ms: averages.ema_latency_ms,
+            success_rate: averages.success_rate_ewma,
+        }
+    }
+
+    /// Forgets all that is held against `route` and its provider.
+    pub(crate) fn reset(&self, route: &Route) {
+        let observed = &mut *self.lock();
+        observed.averages.remove(&key(route));
+        observed.pauses.remove(&key(route));
+        observed.failures_in_a_row.remove(route.provider());
+        for view in observed.own.values_mut().chain([&mut observed.shared]) {
+            view.marks.retain(|(_, provider), _| provider != route.provider());
+        }
+        observed.forget_snapshots();
+    }
+
     /// The routes as `account` sees them.
     pub(crate) fn observe(
         &self,

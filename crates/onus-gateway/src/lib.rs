@@ -34,6 +34,7 @@ mod upstream;
 
 pub use api::{Api, MAX_BODY_BYTES};
 pub use gateway::{Gateway, Inbound, Observer};
+pub use health::RouteHealth;
 pub use probe::{Probed, probe};
 pub use refusal::Refusal;
 pub use spans::{caller_in, name_record};

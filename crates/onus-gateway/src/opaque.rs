@@ -185,6 +185,10 @@ fn remove_members(holder: &mut Value, is_foreign: &impl Fn(&Value) -> bool) -> u
     let before = members.len();
     members.retain(|name, member| !(CHAT_MEMBERS.contains(&&**name) && is_foreign(member)));
     let removed = before - members.len();
+    if removed > 0 {
+        // It is that provider's reasoning in the clear, and some others refuse the member.
+        members.shift_remove("reasoning_content");
+    }
     let calls = members.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
     removed + calls.map(|call| remove_members(call, is_foreign)).sum::<usize>()
 }

@@ -1,18 +1,12 @@
 //! Looking a ranking or a gateway call up again.
 
-use std::ops::ControlFlow;
-
-use jiff::{SignedDuration, Timestamp};
 use onus_audit::Inputs;
 use onus_ledger::{Record, Snapshot};
-use onus_records::{ExecutionResult, RecordType, RoutingVerdict, Saved, Seq};
+use onus_records::{RecordType, RoutingVerdict, Saved, Seq};
 use onus_routing::Ranking;
 use serde::Serialize;
 
-use crate::{HistoryError, selection::scan};
-
-/// How long after a call's deadline its outcome is looked for: guards and the commit come after it.
-const GRACE: SignedDuration = SignedDuration::from_mins(10);
+use crate::{HistoryError, outcomes::outcomes_of};
 
 /// A routing verdict, made again from what the chain holds.
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -38,8 +32,7 @@ pub fn recollect(chain: &dyn Snapshot, verdict: &Record) -> Result<Recollection,
     }
     let (router, state) = (inputs.router(seq, read, &request)?, inputs.state(seq, read)?);
     let (plan, again) = router.rank(request, state.as_deref());
-    let longest = SignedDuration::from_millis(router.catalog.caps.timeout_ms.get().into()) + GRACE;
-    let outcome = again.request.call.map(|_| outcome_of(chain, verdict, longest)).transpose()?;
+    let outcome = again.request.call.map(|_| outcome_of(chain, verdict)).transpose()?;
     Ok(Recollection {
         ranking: router.named(&plan, again.request.seed, usize::MAX),
         reproduced: again.result == result,
@@ -55,23 +48,9 @@ pub fn saved_digests(chain: &dyn Snapshot, seq: Seq) -> Result<Saved, HistoryErr
     if record.is(RecordType::ExecutionResult) {
         return Ok(own);
     }
-    Ok(outcome_of(chain, &record, SignedDuration::MAX)?.as_ref().and_then(of).unwrap_or(own))
+    Ok(outcome_of(chain, &record)?.as_ref().and_then(of).unwrap_or(own))
 }
 
-/// The `execution_result` of the call that `verdict` opened, if one was signed `within` that time.
-fn outcome_of(
-    chain: &dyn Snapshot,
-    verdict: &Record,
-    within: SignedDuration,
-) -> Result<Option<Record>, HistoryError> {
-    let time = |record: &Record| record.ts.parse::<Timestamp>().unwrap_or_default();
-    let (opened, mut found) = (time(verdict), None);
-    scan(chain, &(verdict.seq.0..u64::MAX), Some(RecordType::ExecutionResult), |record| {
-        let is_late = time(&record).duration_since(opened) > within;
-        let is_ours =
-            record.read::<ExecutionResult>().ok().flatten().is_some_and(|it| it.call == verdict.seq);
-        found = is_ours.then_some(record);
-        Ok(if is_late || is_ours { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    })?;
-    Ok(found)
+fn outcome_of(chain: &dyn Snapshot, verdict: &Record) -> Result<Option<Record>, HistoryError> {
+    Ok(outcomes_of(chain, [(verdict.seq, verdict.ts.as_str())])?.into_values().next())
 }

@@ -1,7 +1,7 @@
 //! Reading what is on record: search, totals, backtests and exports.
 //!
-//! Everything here takes a [`Snapshot`](onus_ledger::Snapshot) of the ledger, which cannot write. Start at
-//! [`RecordSummary`] for lists, [`export_records`] and [`export_bundle`] for exports, and [`backtest`].
+//! Everything here takes a [`Snapshot`](onus_ledger::Snapshot) of the ledger, which cannot write, but for
+//! [`index_next`] and [`count_to_head`]. Start at [`Search`] for lists, [`export_records`] and [`export_bundle`] for exports, and [`backtest`].
 
 mod activity;
 mod backtest;
@@ -10,12 +10,15 @@ mod calls;
 mod error;
 mod excerpt;
 mod export;
+mod hindrances;
+mod outcomes;
 mod receipt;
 mod search;
 mod selection;
 mod summary;
+mod upkeep;
 
-pub use activity::{Activity, Counter, Span};
+pub use activity::{Activity, Span};
 pub use backtest::{
     Backtest, Candidate, Change, Example, Hindrance, NotRun, RuleCount, Share, Side, backtest,
 };
@@ -24,8 +27,10 @@ pub use calls::{Recollection, recollect, saved_digests};
 pub use error::HistoryError;
 pub use excerpt::Sign;
 pub use export::{ExportFormat, export_records};
+pub use hindrances::AuditNeeds;
 pub use onus_audit::Moment;
 pub use receipt::receipt;
-pub use search::{Page, page};
+pub use search::{Page, Search};
 pub use selection::Selection;
-pub use summary::RecordSummary;
+pub use summary::{CallEnding, RecordSummary};
+pub use upkeep::{count_to_head, index_next};

@@ -7,7 +7,7 @@ use onus_files::Progress;
 use onus_ledger::{LedgerError, Query, Record, Snapshot};
 use onus_records::{RecordType, Seq};
 
-use crate::HistoryError;
+use crate::{HistoryError, Search};
 
 /// Bounds on an export. The default is the whole chain.
 ///
@@ -35,12 +35,18 @@ impl Selection {
         }
     }
 
+    /// Refuses those too, and bounds that no record is within.
+    pub fn check_holds_records(&self, chain: &dyn Snapshot) -> Result<(), HistoryError> {
+        if self.range_in(chain)?.is_empty() { Err(HistoryError::EmptyPeriod) } else { Ok(()) }
+    }
+
     pub(crate) fn range_in(&self, chain: &dyn Snapshot) -> Result<Range<u64>, HistoryError> {
         self.check()?;
         let end = chain.head()?.map_or(0, |head| head.seq.0 + 1);
         let cut = |time: Moment| {
             let query = Query { since: Some(time.into()), ..Query::default() };
-            Ok::<_, LedgerError>(chain.first(&query)?.map_or(end, |record| record.seq.0))
+            let first = Search { query, ..Search::default() }.first(chain)?;
+            Ok::<_, LedgerError>(first.map_or(end, |seq| seq.0))
         };
         let (since, until) = (self.since.map_or(Ok(0), cut)?, self.until.map_or(Ok(end), cut)?);
         Ok(since.max(self.from.unwrap_or(0))..until.min(self.to.unwrap_or(end).saturating_add(1)))
@@ -61,6 +67,19 @@ pub(crate) fn scan(
         visit(record).map_err(|error| outcome = Err(error)).unwrap_or(ControlFlow::Break(()))
     })?;
     outcome
+}
+
+/// Hands `visit` every record in `range`.
+pub(crate) fn read_all(
+    chain: &dyn Snapshot,
+    range: Range<u64>,
+    mut visit: impl FnMut(&Record),
+) -> Result<(), LedgerError> {
+    let query = Query { from: Some(Seq(range.start)), to: range.last().map(Seq), ..Query::default() };
+    chain.scan(&query, &mut |record| {
+        visit(&record);
+        ControlFlow::Continue(())
+    })
 }
 
 /// Hands `visit` every record in `range`, as a task of `progress`, and counts them.

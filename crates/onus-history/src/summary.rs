@@ -4,9 +4,10 @@ use onus_json::Digest;
 use onus_ledger::Record;
 use onus_masking::Masked;
 use onus_records::{
-    AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Executed, Genesis, Gist, GivenOpinion,
-    Heading, KeyRotated, MandateIssued, Principal, ProposedAction, Question, RecordType, ReviewStep,
-    RoutingVerdict, Seq, Shared, StepOf, Subject, ToolQuestion, ToolResult, ToolVerdict,
+    AdminHeading, Attribution, Capability, Checkpoint, ClaimsVerdict, Ending, Executed, ExecutionResult,
+    Genesis, Gist, GivenOpinion, Heading, KeyRotated, MandateIssued, Principal, ProposedAction, Question,
+    RecordType, ReviewStep, RoutingVerdict, Seq, Shared, StepOf, Stop, Subject, ToolQuestion, ToolResult,
+    ToolVerdict,
 };
 use serde::{
     Serialize,
@@ -30,14 +31,51 @@ pub struct RecordSummary {
     pub hash: Digest,
     /// Which decision a verdict is.
     pub capability: Option<String>,
-    /// A verdict's disposition, or the route that it ranked first.
+    /// A verdict's disposition; the route whose reply a call gave; or else the route that was ranked first.
     pub decision: Option<String>,
+    /// What came of a gateway call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<CallEnding>,
+    /// It only checks an earlier package's text again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_replay: bool,
     /// The deployment or stored domain that a verdict was decided on.
     pub domain: Option<String>,
     /// A verdict's evidence package.
     pub package_id: Option<String>,
     /// Its subject, in a few words.
     pub about: String,
+}
+
+/// What came of a gateway call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CallEnding {
+    /// The first route that was tried served it.
+    Served,
+    /// A route served it after another attempt had failed.
+    FailedOver,
+    /// A guard kept the reply back.
+    Withheld,
+    /// The reply broke off.
+    Interrupted,
+    /// No route served it.
+    Unserved,
+    /// It has no outcome: it is in flight, a crash cut it off, or that was purged.
+    Unknown,
+}
+
+impl CallEnding {
+    pub(crate) fn of(result: &ExecutionResult) -> Self {
+        let has_failure = result.outcome.attempts.iter().any(|it| matches!(it.ending, Ending::Failed(_)));
+        match result.stop {
+            _ if result.withheld => Self::Withheld,
+            Some(Stop::Served) if has_failure => Self::FailedOver,
+            Some(Stop::Served) => Self::Served,
+            Some(Stop::Interrupted) => Self::Interrupted,
+            _ => Self::Unserved,
+        }
+    }
 }
 
 /// What a spreadsheet shows beyond the summary.
@@ -59,9 +97,10 @@ impl RecordSummary {
     pub(crate) fn with_details(record: &Record) -> (Self, Details) {
         let Attribution { caller, package, .. } = read(record).unwrap_or_default();
         let (seq, ts, kind, hash) = (record.seq, record.ts.clone(), record.kind.clone(), record.hash);
-        let (capability, decision, domain, about) = Default::default();
+        let (capability, decision, ending, is_replay, domain, about) = Default::default();
         let package_id = package.map(|package| package.id.to_string());
-        let mut summary = Self { seq, ts, kind, hash, capability, decision, domain, package_id, about };
+        let mut summary =
+            Self { seq, ts, kind, hash, capability, decision, ending, is_replay, domain, package_id, about };
         let mut details = Details { caller, ..Details::default() };
         let lacking = if record.payload.is_none() { "purged" } else { "" };
         let about = summary.describe(record, &mut details);
@@ -99,8 +138,12 @@ impl RecordSummary {
                     return Some(self.describe_decision(arguments, Some(proposal), subject, result, details));
                 }
                 if capability != Capability::Route {
-                    let ClaimsVerdict { request: Question { text, proposal, subject, .. }, result, .. } =
-                        read(record)?;
+                    let ClaimsVerdict {
+                        request: Question { text, proposal, subject, replay_of, .. },
+                        result,
+                        ..
+                    } = read(record)?;
+                    self.is_replay = replay_of.is_some();
                     return Some(self.describe_decision(
                         text.into_inner(),
                         proposal,
@@ -110,7 +153,8 @@ impl RecordSummary {
                     ));
                 }
                 let RoutingVerdict { request, result, .. } = read(record)?;
-                self.decision = result.ranked.into_iter().next();
+                self.ending = request.call.map(|_| CallEnding::Unknown);
+                self.decision = result.ranked.into_iter().next().filter(|_| self.ending.is_none());
                 Some(
                     request
                         .profile
@@ -130,11 +174,25 @@ impl RecordSummary {
             RecordType::Executed => {
                 read(record).map(|it: Executed| format!("the action of record {}", it.verdict.seq))
             }
-            RecordType::ExecutionResult => read(record).map(|it: ToolResult| {
-                format!("the action of record {}: {}", it.verdict.seq, it.outcome.status)
+            RecordType::ExecutionResult => read(record).map(|it| self.describe_call(it)).or_else(|| {
+                let ToolResult { verdict, outcome } = read(record)?;
+                Some(format!("the action of record {}: {}", verdict.seq, outcome.status))
             }),
             _ => None,
         }
+    }
+
+    fn describe_call(&mut self, result: ExecutionResult) -> String {
+        let ending = *self.ending.insert(CallEnding::of(&result));
+        self.decision =
+            result.served.filter(|_| matches!(ending, CallEnding::Served | CallEnding::FailedOver));
+        let failures = result.outcome.attempts.iter().filter_map(|attempt| match attempt.ending {
+            Ending::Failed(reason) | Ending::Interrupted(reason) => {
+                Some(format!("; {}: {reason}", attempt.route))
+            }
+            _ => None,
+        });
+        format!("the call of record {}{}", result.call, failures.collect::<String>())
     }
 
     /// `text` is what was checked, or a tool call's arguments.

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use onus_domain::{
     Build, Built, DomainError, DomainFiles, MAX_DOMAIN_BYTES, MAX_DOMAIN_FILES, SourceFile, doubts,
+    usual_place,
 };
 use onus_files::Progress;
 use onus_json::{Digest, Fault, Node};
@@ -72,6 +73,7 @@ impl Instance {
         files: BTreeMap<String, Vec<u8>>,
         keep_others: bool,
     ) -> Result<HostedDomain, InstanceError> {
+        let files = files.into_iter().map(|(path, bytes)| (usual_place(path), bytes));
         let files = DomainFiles::uploaded(files, SourceFile::of).map_err(invalid)?;
         let files = self.masked_for(reference, &files).map_err(|error| match error {
             InstanceError::File(fault) => invalid(fault),
@@ -108,12 +110,13 @@ impl Instance {
     }
 
     /// Makes `document` a domain's policy from now on, as a new version unless it is the newest already.
-    /// It comes back with any warnings.
+    /// It comes back with any warnings. With a `base`, it is refused unless that is the newest version, or 0 for none.
     pub fn put_policy(
         &self,
         admin: Principal,
         reference: &str,
         document: &Value,
+        base: Option<u32>,
     ) -> Result<(PolicyVersion, Vec<String>), InstanceError> {
         self.settings.masker.refuse_if_masked(&Node::root(document))?;
         let policy = Policy::read(document)?;
@@ -124,7 +127,12 @@ impl Instance {
         let reference = reference.to_owned();
         let version = self.administer(admin, move |commit| {
             let mut domain = DOMAINS.find(commit.view(), &reference)?;
-            put_policy(commit, &mut domain, &policy)
+            let (newest, is_same) =
+                (domain.policy_version.unwrap_or(0), domain.policy_hash == Some(policy.hash()));
+            match base.filter(|base| *base != newest && !is_same) {
+                Some(base) => Err(Conflict::PolicyMoved { base, newest }.into()),
+                None => put_policy(commit, &mut domain, &policy),
+            }
         });
         Ok((version?, warnings))
     }

@@ -100,6 +100,12 @@ impl Instance {
         Ok(FILE_LISTS.get(ledger, &key(DOMAINS.find(ledger, reference)?.id))?.unwrap_or_default())
     }
 
+    /// The text of one of them, as it is stored: extracted and masked.
+    pub fn hosted_file(&self, reference: &str, path: &str) -> Result<String, InstanceError> {
+        let ledger = &*self.ledger.snapshot()?;
+        FILES.get(ledger, &DOMAINS.find(ledger, reference)?.key_of(path))?.ok_or_else(|| no_file(path))
+    }
+
     /// Every policy that a stored domain has had, oldest first.
     pub fn policy_versions(&self, reference: &str) -> Result<Vec<PolicyVersion>, InstanceError> {
         let ledger = &*self.ledger.snapshot()?;
@@ -121,6 +127,15 @@ impl Instance {
         let slot = self.in_memory.slot(row.id, &row.name);
         let mut slot = slot.write().unwrap_or_else(PoisonError::into_inner);
         row.current(&slot).map_or_else(|| Ok(Arc::clone(&slot.insert(self.load_hosted(row.id)?).1)), Ok)
+    }
+
+    /// The same, but only if that is what its files now say.
+    pub fn hosted_as_built(&self, reference: &str) -> Result<Arc<Domain>, InstanceError> {
+        let row = self.hosted_domain(reference)?;
+        if row.built_revision.is_some_and(|built| built != row.revision) {
+            return Err(Conflict::ChangedSinceBuild(row.name).into());
+        }
+        self.hosted(reference)
     }
 
     /// The same, unless it would have to be loaded or is being loaded.
@@ -161,6 +176,10 @@ impl Instance {
         domain.basis.subject.policy_version = row.policy_version;
         Ok((row.stamp(), Arc::new(domain)))
     }
+}
+
+pub(crate) fn no_file(path: &str) -> InstanceError {
+    InstanceError::NotFound { what: "file", reference: path.to_owned() }
 }
 
 impl HostedDomain {

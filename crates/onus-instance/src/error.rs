@@ -75,6 +75,12 @@ pub enum Conflict {
     Unbuilt(String),
     #[error("the domain {0:?} must be built again: {1}")]
     Stale(String, onus_claims::LoadError),
+    #[error("the domain is still named by {0:.1000}")]
+    DomainInUse(String),
+    #[error("the files of {0:?} have changed since its last build; build it first")]
+    ChangedSinceBuild(String),
+    #[error("the policy is at version {newest}, and this change began from version {base}")]
+    PolicyMoved { base: u32, newest: u32 },
     #[error("its files changed during the build; build it again")]
     ChangedInBuild,
     #[error("its files changed during the upload; send them again")]

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use onus_json::Digest;
-use onus_sign_on::{Access, Person, SignOn};
+use onus_sign_on::{Access, LEEWAY_SECONDS, Person, SignOn};
 
 use crate::{
     Instance, InstanceError, Token,
@@ -98,8 +98,12 @@ fn key(issuer: &str, person: &Person) -> String {
     format!("person {}", Digest::of(format!("{issuer} {}", person.subject)))
 }
 
+/// The last second in which a JWT that has been revoked can say that it was issued.
 fn revoked(token: &Token, past: &Admissions) -> Option<i64> {
-    let lately = token.revoked_at.as_ref().map(|at| at.parse().map_or(i64::MAX, Timestamp::as_second));
+    let lately = token
+        .revoked_at
+        .as_ref()
+        .map(|at| at.parse().map_or(i64::MAX, |at: Timestamp| at.as_second() + LEEWAY_SECONDS as i64));
     lately.or(past.revoked)
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use onus_anchors::Anchors;
-use onus_domain::{Fetch, Loader};
+use onus_domain::{Fetch, Loader, NO_READER};
 use onus_files::{Document, FileFault, Visibility, read_text, write_durably};
 use onus_json::{Fault, Node, deserialize};
 use onus_ledger::{CheckpointRule, DatabaseUrl, Period, Retention, RootOptions};
@@ -76,6 +76,11 @@ impl Settings {
         Loader::new(self.folder.join("builds"), self.masker.clone(), self.default_reader.clone(), fetch)
     }
 
+    /// The model that a decision with a reader most likely used.
+    pub fn usual_reader(&self) -> &str {
+        if self.default_reader == NO_READER { onus_reader::DEFAULT_MODEL } else { &self.default_reader }
+    }
+
     /// Gives the instance an `onus.toml` whose examples are comments, unless it has one.
     pub fn write_example(&self) -> Result<(), InstanceError> {
         let path = self.folder.join(FILE);
@@ -94,7 +99,10 @@ impl Settings {
         let read =
             Document::toml(file, text.clone()).and_then(|it| it.read(|root| Self::read(folder, file, root)));
         read.map_err(|fault| {
-            invalid(format!("nothing was written, since the settings would be unusable: {fault}"))
+            invalid(format!(
+                "nothing was written, since the tables cannot follow what the file has, such as an inline \
+                 `routes = […]`; merge those of --dry-run by hand. With them added: {fault}"
+            ))
         })?;
         // The file may be a link, and may hold a database's password.
         let target = fs::canonicalize(file).unwrap_or_else(|_| file.clone());

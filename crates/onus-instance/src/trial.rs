@@ -7,11 +7,12 @@ use onus_files::{Document, FileFault, Progress};
 use onus_history::{Backtest, Candidate, Selection, backtest};
 use onus_json::Node;
 use onus_kernel::fresh_seed;
+use onus_ledger::Record;
 use onus_masking::Masker;
-use onus_records::{Judgement, resolve_names};
+use onus_records::{Attribution, ClaimsVerdict, Evaluation, Judgement, Original, Question, resolve_names};
 use onus_routing::{Observation, PolicyChoice, Ranking, RouteRequest};
 use onus_rules::Policy;
-use serde::Serialize;
+use serde::{Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
@@ -35,7 +36,33 @@ struct Remark {
     cause: String,
 }
 
+/// What a recorded question gets now.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Retrial {
+    /// The `result` that its verdict would have.
+    #[schema(value_type = Object)]
+    result: Value,
+    /// Its claims, beside the recorded ones.
+    #[schema(value_type = Object)]
+    evaluation: Evaluation,
+}
+
 impl Instance {
+    /// Decides the question of `verdict` again, with its action, on its domain as that is now.
+    pub fn try_again(&self, verdict: &Record) -> Result<Retrial, InstanceError> {
+        let no_claims = || invalid(format!("record {} is no verdict on claims, or was purged", verdict.seq));
+        let ClaimsVerdict::<IgnoredAny> { request, .. } =
+            verdict.read().ok().flatten().ok_or_else(no_claims)?;
+        let id = verdict.read::<Attribution>()?.and_then(|it| it.package).ok_or_else(no_claims)?.id;
+        let (domain, recorded) = (self.domain_of(id, &())?, self.kernel.contents_of(id)?.result);
+        let question =
+            Question { replay_of: Some(Original::new(id, &recorded)), stated_identity: None, ..request };
+        let (substrate, findings, names) = domain.find(&question)?;
+        let judgement = Judgement::new(&question, domain.policy(), substrate, findings, names);
+        let result = json!(judgement.outcome());
+        Ok(Retrial { result, evaluation: judgement.evaluation })
+    }
+
     /// Checks `draft` as the policy of a stored domain, and gives the `result` that a verdict on `ask` would have under it.
     pub fn try_policy(
         &self,

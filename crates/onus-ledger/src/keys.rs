@@ -169,6 +169,17 @@ impl KeyFolder {
         Ok(key)
     }
 
+    /// Each is written anew from its key, so that nothing else in a file there is given out.
+    pub(crate) fn published(&self) -> Result<String, LedgerError> {
+        let folder = self.0.join("public");
+        let files = fs::read_dir(&folder).map_err(LedgerError::at(&folder))?;
+        let texts = files.filter_map(|file| fs::read_to_string(file.ok()?.path()).ok());
+        let keys =
+            texts.filter_map(|text| ed25519_dalek::pkcs8::DecodePublicKey::from_public_key_pem(&text).ok());
+        let keys = keys.filter_map(|key: ed25519_dalek::VerifyingKey| PublicKey::from_bytes(key.as_bytes()));
+        keys.map(|key| key.pem()).collect()
+    }
+
     pub(crate) fn publish(&self, key: &PublicKey) -> Result<(), LedgerError> {
         let path = self.path("public", &key.id);
         if path.exists() {

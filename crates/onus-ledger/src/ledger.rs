@@ -164,6 +164,11 @@ impl Ledger {
         self.signer.package_key.as_ref().map_or_else(|| self.signer.public_key(), |key| Ok(key.public()))
     }
 
+    /// Every key in the folder `public`, as one PEM file.
+    pub fn public_keys(&self) -> Result<String, LedgerError> {
+        self.signer.keys.published()
+    }
+
     /// The key that signs packages, as far as this process knows. A rotation can come at any moment, so a
     /// package stays a draft until its commit has held it to [`Books::package_key`].
     pub fn drafting_key(&self) -> Result<SigningKey, LedgerError> {

@@ -24,6 +24,7 @@ mod shelf;
 mod signer;
 mod store;
 mod tree;
+mod volume;
 mod writer;
 
 pub use books::Books;
@@ -43,6 +44,7 @@ pub use root::{RootOptions, Term, Vault, voucher_of, vouchers};
 pub use shelf::Shelf;
 pub use store::{Query, Snapshot, Tally, postgres::DatabaseUrl};
 pub use tree::Tree;
+pub use volume::{Unindexed, Volume};
 
 /// `N` bytes from the operating system's generator.
 pub fn random<const N: usize>() -> Result<[u8; N], LedgerError> {

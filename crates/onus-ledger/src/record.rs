@@ -103,6 +103,16 @@ impl Record {
         self.facets.caller.as_ref().is_some_and(|caller| *caller == principal.to_string())
     }
 
+    /// Its payload's `caller`, without parsing the payload.
+    pub fn caller(&self) -> Option<&str> {
+        self.facets.caller.as_deref()
+    }
+
+    /// Its payload's `capability`, likewise.
+    pub fn capability(&self) -> Option<&str> {
+        self.facets.capability.as_deref()
+    }
+
     /// Its payload's `result.decision`, without parsing the payload.
     pub fn decision(&self) -> Option<&str> {
         self.facets.decision.as_deref()

@@ -143,7 +143,9 @@ impl Batch {
             policy: json!({"by_type": self.retention, "never_purged": STRUCTURAL}),
         };
         let by = Attribution { caller: self.caller, ..Attribution::default() };
-        books.chain.append(&Entry::new(RecordType::AdminAction, &action.and_all(by))?, books.rule)?;
+        let record =
+            books.chain.append(&Entry::new(RecordType::AdminAction, &action.and_all(by))?, books.rule)?;
+        books.purge_indexes(&seqs, record.seq)?;
         Ok(Some(Tally { payloads: seqs.len() as u64, from_seq, to_seq }))
     }
 }

@@ -1,11 +1,14 @@
 //! Which key signs a commit. The chain alone says which is in force: a key in the folder, or a root in a vault.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::{
+    ops::ControlFlow,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
 
-use onus_records::KeyId;
+use onus_records::{KeyId, RecordType};
 
 use crate::{
-    CheckpointRule, Clock, Committed, LedgerError, PublicKey, Record, Rotation, SigningKey, Snapshot,
+    CheckpointRule, Clock, LedgerError, PublicKey, Query, Record, Rotation, SigningKey, Snapshot,
     chain::Chain,
     keys::KeyFolder,
     root::{Root, voucher_of},
@@ -65,6 +68,11 @@ impl Signer {
         let (public, key) = (root.public()?, root.key(self.instance_id())?);
         if self.in_force()? == *public.id() {
             let cause = "the chain is under its root key, and the keys that sign for it replace themselves";
+            return Err(LedgerError::Instance(cause.to_owned()));
+        }
+        if self.has_retired(public.id())? {
+            let cause =
+                "the chain has left that root key, and no audit would accept its return; make another";
             return Err(LedgerError::Instance(cause.to_owned()));
         }
         self.keys.publish(public)?;
@@ -149,6 +157,16 @@ impl Signer {
         root_of(&*view, head(&*view)?.next_key_id()?)
     }
 
+    fn has_retired(&self, id: &KeyId) -> Result<bool, LedgerError> {
+        let (query, mut is_found) =
+            (Query { kind: Some(RecordType::KeyRotated.to_string()), ..Query::default() }, false);
+        self.store.snapshot()?.scan(&query, &mut |rotation| {
+            is_found |= rotation.key_id() == id;
+            ControlFlow::Continue(())
+        })?;
+        Ok(is_found)
+    }
+
     fn folder_key(&self, id: &KeyId) -> Result<SigningKey, LedgerError> {
         let mut last = self.last_key.lock().unwrap_or_else(PoisonError::into_inner);
         match &*last {
@@ -171,6 +189,7 @@ fn root_of(chain: &dyn Snapshot, id: KeyId) -> Result<KeyId, LedgerError> {
 fn not_the_root(in_force: &KeyId) -> LedgerError {
     LedgerError::Instance(format!(
         "the chain is signed by {in_force}, which is not the root key in the settings; \
-         `onus key rotate` hands a chain from a key in the folder to the root"
+         `onus key rotate` hands a chain from a key in the folder to a new root, and a chain that has left its root \
+         must not name it"
     ))
 }

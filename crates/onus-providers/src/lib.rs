@@ -21,6 +21,8 @@ pub struct Provider {
     pub dialect: Dialect,
     /// The member in which it takes a chat's limit on output tokens, if it is known to take only one.
     pub limit_member: Option<&'static str>,
+    /// Whether OpenAI's own limits hold there. Others that speak its dialect take more.
+    pub is_openais: bool,
     address: Address,
     access: Access,
 }
@@ -46,7 +48,7 @@ impl Provider {
         let named = table.optional("limit_member").map(|name| name.choice("member", &limits)).transpose()?;
         let is_openais = kind == ProviderKind::Azure || address.host().ends_with("api.openai.com");
         let usual = (is_openais && dialect == Dialect::OpenAi).then_some("max_completion_tokens");
-        Ok(Self { kind, dialect, limit_member: named.or(usual), address, access })
+        Ok(Self { kind, dialect, limit_member: named.or(usual), is_openais, address, access })
     }
 }
 

@@ -24,6 +24,8 @@ pub enum AdminAction {
     DomainPolicy { domain_id: u64, domain_name: String, policy_version: u32, policy_hash: Digest },
     #[serde(rename = "domain.build")]
     DomainBuild { domain_id: u64, domain_name: String, kb_sha256: Digest },
+    #[serde(rename = "domain.delete")]
+    DomainDelete { domain_id: u64, domain_name: String },
     #[serde(rename = "domain.freeze")]
     DomainFreeze {
         frozen_domain_package_id: u64,
@@ -65,6 +67,8 @@ pub enum AdminAction {
     /// The format's `key_rotated` has no place for who asked.
     #[serde(rename = "key.rotate")]
     KeyRotate,
+    #[serde(rename = "route.reset")]
+    RouteReset { route: String },
     #[serde(rename = "routing.reload")]
     RoutingReload { catalog: Digest, envelope: Digest },
     #[serde(rename = "comparison_waived")]

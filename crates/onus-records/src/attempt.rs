@@ -54,6 +54,10 @@ pub enum Adaptation {
     JsonInstructed,
     /// The end user's id was replaced by its digest.
     UserHashed,
+    /// A tool call's id was too long, and was replaced by its digest.
+    CallIdHashed,
+    /// White space was taken from the end of a reply's given opening.
+    PrefillTrimmed,
     /// Another provider's signatures or reasoning were left out.
     ForeignStateOmitted,
     /// Thinking was turned off for a turn that another provider began.
@@ -135,6 +139,23 @@ pub enum Halt {
 }
 
 impl FailureReason {
+    /// Every one.
+    pub const ALL: [Self; 13] = [
+        Self::AuthError,
+        Self::RateLimit,
+        Self::PaymentRequired,
+        Self::Timeout,
+        Self::ModelUnavailable,
+        Self::ContextOverflow,
+        Self::BadRequest,
+        Self::ContentFilter,
+        Self::ServerError,
+        Self::NetworkError,
+        Self::BadResponse,
+        Self::StreamInterrupted,
+        Self::Unknown,
+    ];
+
     /// Whether it says something of the provider, and not only of the request.
     pub fn counts_against_provider(self) -> bool {
         !matches!(self, Self::BadRequest | Self::ContentFilter | Self::ContextOverflow)

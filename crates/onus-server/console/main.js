@@ -1,7 +1,6 @@
 // Signing in and out.
 
 import { get, Refusal, token } from "./lib/api.js";
-import { drafts } from "./lib/drafts.js";
 import { fill } from "./lib/dom.js";
 import { finishSignOn, isBackFromSignOn } from "./lib/sign-on.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -15,7 +14,6 @@ async function enter() {
   /** @type {Session} */
   const session = await get("session");
   close = openShell(session, () => {
-    drafts.clear();
     token.forget();
     askForToken();
   });

@@ -7,10 +7,32 @@ type Disposition = "ALLOW" | "REVIEW" | "DENY";
 type Tone = "good" | "warn" | "bad" | "info" | "plain";
 type Point = [latitude: number, longitude: number];
 
+/** Browsers have these, and the type checker's library does not yet. */
+interface JSON {
+  parse(text: string, reviver: (key: string, value: unknown, context: { source?: string }) => unknown): any;
+  rawJSON(text: string): unknown;
+  isRawJSON(value: unknown): boolean;
+}
+
+type Reach = "any" | string[];
 interface Token {
+  id: string;
   name: string;
   role: Role;
   principal: string;
+  is_person?: boolean;
+  domains: Reach;
+  actors: Reach;
+  grant: {
+    budget?: { limit_nanousd: number; period: string };
+    calls_per_minute?: number;
+    guard?: { domain: string; mode: string };
+    tools?: string;
+    envelope?: string;
+  };
+  spent_nanousd?: number;
+  created_at: string;
+  revoked_at: string | null;
 }
 interface Session {
   token: Token;
@@ -42,6 +64,8 @@ interface Summary {
   about: string;
   capability: string | null;
   decision: string | null;
+  ending?: string;
+  is_replay?: boolean;
   domain: string | null;
 }
 interface SignedRecord<Payload = Json> {
@@ -106,6 +130,7 @@ interface Claim {
   unaccounted: string[];
   sources: Citation[];
   support?: number;
+  span?: { start: number; end: number };
   provenance?: Provenance;
   policy: {
     disposition: Disposition;
@@ -155,6 +180,8 @@ interface Question {
   question?: string | null;
   action?: string;
   actor?: string | null;
+  actor_standing?: string;
+  replay_of?: object;
   facts_input?: Record<string, Json> | null;
 }
 interface ClaimsVerdict {
@@ -201,6 +228,7 @@ interface CallOutcome {
     ending: string;
     reason?: string;
     status?: number;
+    adapted?: string[];
     backoff_ms: number;
     elapsed_ms: number;
     usage?: {
@@ -226,6 +254,31 @@ interface Routing {
   envelope: string;
   profiles: Record<string, string>;
   routes: { candidate: { provider_id: string } }[];
+}
+
+interface RouteHealth {
+  route: string;
+  breaker_seconds: number | null;
+  disabled_seconds: number | null;
+  paused_seconds: number | null;
+  tokens_held: number;
+  latency_ms: number | null;
+  success_rate: number | null;
+}
+interface Probed {
+  endpoint: string;
+  ok: boolean;
+  elapsed_ms: number;
+  reason: string | null;
+  detail: string;
+}
+interface AuditNeeds {
+  records: number;
+  purged: boolean;
+  before_period: boolean;
+  other_claims_engine: boolean;
+  reader: boolean;
+  usual_reader: string;
 }
 
 type Gate = "gateway" | "mcp";
@@ -331,6 +384,10 @@ interface Domain {
   policy_version: number | null;
   revision: number;
   built_revision: number | null;
+}
+interface StoredFile {
+  bytes: number;
+  sha256: string;
 }
 interface Build {
   warnings: string[];

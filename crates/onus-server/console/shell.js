@@ -3,7 +3,9 @@
 import { Refusal } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { capitalised } from "./lib/format.js";
-import { mayRead, maySeeDecisions, maySeeReviews } from "./lib/roles.js";
+import { mayDecide, mayRead, maySeeDecisions, maySeeReviews } from "./lib/roles.js";
+import { accessPage } from "./pages/access.js";
+import { checkPage } from "./pages/check.js";
 import { decisionsPage } from "./pages/decisions.js";
 import { deploymentsPage } from "./pages/deployments.js";
 import { domainPage } from "./pages/domain.js";
@@ -14,6 +16,7 @@ import { policiesPage } from "./pages/policies.js";
 import { recordPage } from "./pages/record.js";
 import { reviewPage } from "./pages/review.js";
 import { reviewsPage } from "./pages/reviews.js";
+import { routesPage } from "./pages/routes.js";
 import { button } from "./widgets/controls.js";
 import { failure, heading, link } from "./widgets/display.js";
 import { icon } from "./widgets/icons.js";
@@ -22,10 +25,13 @@ import { icon } from "./widgets/icons.js";
 const SECTIONS = [
   { name: "overview", page: overviewPage },
   { name: "decisions", page: decisionsPage, detail: recordPage, isFor: maySeeDecisions },
+  { name: "check", page: checkPage, isFor: mayDecide },
   { name: "reviews", page: reviewsPage, detail: reviewPage, isFor: maySeeReviews },
   { name: "policies", page: policiesPage, detail: policiesPage },
   { name: "domains", page: domainsPage, detail: domainPage },
   { name: "deployments", page: deploymentsPage },
+  { name: "routes", page: routesPage },
+  { name: "access", page: accessPage },
   { name: "export", page: exportPage },
 ];
 
@@ -37,7 +43,7 @@ const SECTIONS = [
 export function openShell(session, signOut) {
   const offered = SECTIONS.filter(({ isFor = mayRead }) => isFor(session));
   const links = offered.map(({ name }) => link(`#/${name}`, icon(name), capitalised(name)));
-  const main = h("main");
+  const main = h("main", { onclick: notePlace }, heading("Loading…", null));
   const focusTitle = () => main.querySelector("h1")?.focus({ preventScroll: true });
   let visit = new AbortController();
 
@@ -61,8 +67,10 @@ export function openShell(session, signOut) {
     if (signal.aborted) return;
     fill(main, content).ariaBusy = null;
     document.title = `${main.querySelector("h1")?.textContent} · Onus`;
-    scrollTo(0, 0);
-    focusTitle();
+    const { top = 0, href } = history.state ?? {};
+    const followed = [...main.querySelectorAll("a")].find((it) => it.href === href);
+    (followed ?? main.querySelector("h1"))?.focus({ preventScroll: true });
+    scrollTo(0, top);
   }
 
   const { token, instance_id, version } = session;
@@ -85,12 +93,19 @@ export function openShell(session, signOut) {
   );
   const sidebar = h("aside", "sidebar", brand, h("nav", { "aria-label": "Sections" }, links), account);
   fill(document.body, button("Skip to the page", focusTitle, "skip"), h("div", "shell", sidebar, main));
+  history.scrollRestoration = "manual";
   addEventListener("hashchange", show);
   show();
   return () => {
     visit.abort();
     removeEventListener("hashchange", show);
   };
+}
+
+/** So that Back returns to the link that was followed. @param {Event} event */
+function notePlace({ target }) {
+  const href = target instanceof Element && target.closest("a")?.href;
+  if (href) history.replaceState({ top: scrollY, href }, "");
 }
 
 /** @param {string} name @param {string[]} parts @param {Omit<Visit, "parts">} visit */

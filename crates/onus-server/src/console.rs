@@ -22,21 +22,20 @@ macro_rules! files {
 /// Each file has a route of its own. A wildcard would hide the gateway from a profile named `console`.
 pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let files = files![
-        "icon.svg" "main.js" "shell.js"
-        "lib/api.js" "lib/diff.js" "lib/dom.js" "lib/drafts.js" "lib/facts.js" "lib/format.js" "lib/keys.js"
-        "lib/notation.js" "lib/repeat.js" "lib/roles.js" "lib/sign-on.js"
-        "pages/decisions.js" "pages/deployments.js" "pages/domain.js" "pages/domains.js" "pages/export.js"
-        "pages/overview.js" "pages/policies.js" "pages/record.js" "pages/review.js" "pages/reviews.js"
-        "pages/sign-in.js"
-        "styles/controls.css" "styles/data.css" "styles/editor.css" "styles/evidence.css"
-        "styles/layout.css" "styles/theme.css"
-        "views/action-record.js" "views/arguments.js" "views/backtest.js" "views/call.js" "views/chain.js"
-        "views/changes.js" "views/chart.js" "views/claims-record.js" "views/comparison.js"
-        "views/domain-policy.js" "views/draft.js" "views/judgement.js" "views/map.js" "views/opinion.js"
-        "views/profile.js" "views/ranking.js" "views/review-state.js" "views/reviewers.js"
-        "views/route-record.js" "views/signing-key.js" "views/traffic.js"
-        "widgets/controls.js" "widgets/display.js" "widgets/editor.js" "widgets/icons.js"
-        "widgets/revealed.js"
+        "icon.svg" "lib/address.js" "lib/api.js" "lib/diff.js" "lib/dom.js" "lib/drafts.js" "lib/facts.js"
+        "lib/format.js" "lib/json.js" "lib/keys.js" "lib/notation.js" "lib/repeat.js" "lib/roles.js"
+        "lib/sign-on.js" "main.js" "pages/access.js" "pages/check.js" "pages/decisions.js"
+        "pages/deployments.js" "pages/domain.js" "pages/domains.js" "pages/export.js" "pages/overview.js"
+        "pages/policies.js" "pages/record.js" "pages/review.js" "pages/reviews.js" "pages/routes.js"
+        "pages/sign-in.js" "shell.js" "styles/controls.css" "styles/data.css" "styles/editor.css"
+        "styles/evidence.css" "styles/layout.css" "styles/theme.css" "views/action-record.js"
+        "views/answer.js" "views/arguments.js" "views/backtest.js" "views/build-state.js" "views/call.js"
+        "views/chain.js" "views/changes.js" "views/chart.js" "views/claims-record.js" "views/comparison.js"
+        "views/domain-files.js" "views/domain-policy.js" "views/draft.js" "views/judgement.js"
+        "views/map.js" "views/new-token.js" "views/opinion.js" "views/profile.js" "views/ranking.js"
+        "views/review-state.js" "views/reviewers.js" "views/route-record.js" "views/search.js"
+        "views/signing-key.js" "views/traffic.js" "widgets/controls.js" "widgets/display.js"
+        "widgets/editor.js" "widgets/files.js" "widgets/icons.js" "widgets/paged.js" "widgets/revealed.js"
     ];
     let page = ("/", include_str!("../console/index.html"));
     files.into_iter().chain([page]).fold(Router::new(), |router, (path, text)| {

@@ -1,4 +1,4 @@
-//! What falls due although no request came: checkpoints, keys, anchors, purges, reviews and deployments' children.
+//! What falls due although no request came: checkpoints, keys, anchors, indexes, purges, reviews and deployments' children.
 //!
 //! Each runs on its own, so a publisher that hangs delays nothing else. A failure is logged, and the
 //! work is tried again at its next turn.
@@ -33,6 +33,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
     every(settings.checkpoints.interval.min(5 * TICK), Work::Checkpoint);
     settings.root_key.iter().for_each(|root| _ = every((root.term / 8).min(60 * TICK), Work::Key));
     every(TICK, Work::Reviews);
+    every(TICK, Work::Index);
     every(Duration::from_secs(3600), Work::Tree);
     if ledger.doubt().is_some() {
         every(TICK, Work::Compare);
@@ -51,6 +52,7 @@ pub(crate) fn start(service: &Arc<Service>) -> Result<JoinSet<()>, InstanceError
 enum Work {
     Checkpoint,
     Compare,
+    Index,
     Key,
     Publish(String),
     Purge,
@@ -72,6 +74,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
                         tracing::warn!(%error, ends, "the signing key could not be renewed");
                     }
                 }
+                Work::Index => while onus_history::index_next(ledger)? {},
                 Work::Tree => while ledger.extend_tree()? {},
                 Work::Compare => settings.anchors.dispel_doubt(ledger)?,
                 Work::Publish(name) => {
@@ -81,7 +84,7 @@ async fn repeat(service: Arc<Service>, period: Duration, work: Work) {
                 }
                 Work::Reviews => instance.tend_reviews()?.iter().for_each(|warning| tracing::warn!(warning)),
                 Work::Purge => {
-                    ledger.purge(&settings.storage.retention, None, |payloads| {
+                    instance.purge(None, |payloads| {
                         metrics.purged.inc_by(payloads);
                         ControlFlow::Continue(())
                     })?;

@@ -49,7 +49,6 @@ pub async fn serve(
         supervisor: Supervisor::default(),
         readiness: Default::default(),
         paces: Paces::default(),
-        counter: Arc::default(),
         decisions: Queue::new("decisions", limits.queue_depth),
         readings: Queue::new("decisions that use a reader", limits.reader_queue_depth),
         exports: Queue::new("exports", EXPORTS),

@@ -8,7 +8,6 @@ use std::{
 
 use onus_domain::Domain;
 use onus_gateway::Gateway;
-use onus_history::Counter;
 use onus_instance::{Instance, Token, count_call};
 use onus_ledger::LedgerError;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
@@ -74,7 +73,6 @@ pub(crate) struct Service {
     /// When the last check of readiness ended, and how. Checks that overlap share one commit.
     pub(crate) readiness: Mutex<Option<(Instant, Result<(), LedgerError>)>>,
     pub(crate) paces: Paces,
-    pub(crate) counter: Arc<Mutex<Counter>>,
     pub(crate) decisions: Queue,
     pub(crate) readings: Queue,
     pub(crate) exports: Queue,

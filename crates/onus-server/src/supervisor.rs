@@ -10,12 +10,13 @@ use std::{
 use axum::{
     BoxError,
     body::Bytes,
-    http::{Response, StatusCode, header},
+    http::{Method, Response, StatusCode, header},
 };
 use backon::{ConstantBuilder, Retryable};
 use http_body_util::{BodyExt, Limited};
 use onus_http::HttpError;
 use onus_instance::{Deployed, FrozenPackage};
+use onus_json::Digest;
 use onus_records::{Deployment, MAX_LINE_BYTES};
 use reqwest::Client;
 use tokio::{
@@ -29,6 +30,7 @@ use crate::{problem::Problem, work::blocking};
 /// How long a child has to load its package, and a deployment with a reader to answer.
 const WITH_A_MODEL: Duration = Duration::from_secs(300);
 const WITHOUT_A_MODEL: Duration = Duration::from_secs(30);
+const FOR_HEALTH: Duration = Duration::from_secs(3);
 /// A call changes nothing, so it is safe to repeat on a connection or a child that just died.
 const ONCE_MORE: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(50)).with_max_times(1);
@@ -104,7 +106,8 @@ impl Supervisor {
                 Err(problem) => return Ok(Err(problem)),
             };
             let late = || format!("the deployment did not answer within {patience:?}");
-            let answer = timeout(patience, self.post(&url, body.clone())).await.ok().transpose();
+            let answer =
+                timeout(patience, self.send(Method::POST, &url, body.clone())).await.ok().transpose();
             answer.map(|answer| answer.ok_or_else(|| Problem::new(StatusCode::GATEWAY_TIMEOUT, late())))
         };
         match attempt.retry(ONCE_MORE).await.map_err(|error| {
@@ -122,8 +125,32 @@ impl Supervisor {
         }
     }
 
-    async fn post(&self, url: &str, body: Bytes) -> Result<(StatusCode, String), BoxError> {
-        let request = self.client()?.post(url).header(header::CONTENT_TYPE, "application/json").body(body);
+    /// Says why a deployment would not serve a call now.
+    pub(crate) async fn check(&self, supervised: &Supervised) -> Result<(), String> {
+        #[derive(serde::Deserialize)]
+        struct Health {
+            substrate_identity: Digest,
+        }
+
+        let url = supervised.url().await.map_err(|problem| problem.detail)?;
+        let url = format!("{}/health", url.trim_end_matches('/'));
+        let answer = timeout(FOR_HEALTH, self.send(Method::GET, &url, Bytes::new())).await;
+        let answer = answer.map_err(|_| format!("it did not answer within {FOR_HEALTH:?}"))?;
+        let (status, text) = answer.map_err(|error| format!("it cannot be reached: {error}"))?;
+        match serde_json::from_str(&text) {
+            Ok(Health { substrate_identity })
+                if substrate_identity == supervised.deployed.substrate.digest =>
+            {
+                Ok(())
+            }
+            Ok(_) => Err("it runs another package, so every call to it is denied".to_owned()),
+            Err(_) => Err(format!("it answered {status}, and not as `onus run` does")),
+        }
+    }
+
+    async fn send(&self, method: Method, url: &str, body: Bytes) -> Result<(StatusCode, String), BoxError> {
+        let request =
+            self.client()?.request(method, url).header(header::CONTENT_TYPE, "application/json").body(body);
         let (head, body) = Response::from(request.send().await.map_err(HttpError::from)?).into_parts();
         let body = Limited::new(body, MAX_LINE_BYTES).collect().await?.to_bytes();
         Ok((head.status, String::from_utf8(body.into())?))

@@ -12,7 +12,10 @@ use onus_json::{Fault, Node, deserialize};
 use reqwest::Url;
 use serde::Deserialize;
 
-pub use self::{groups::Access, token::Person};
+pub use self::{
+    groups::Access,
+    token::{LEEWAY_SECONDS, Person},
+};
 use self::{groups::Groups, issuer::Issuer};
 
 /// The table `[sign_on]`, and what is known of its provider.

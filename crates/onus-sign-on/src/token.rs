@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{Access, SignOn, SignOnError, algorithms};
 
 /// How far the provider's clock may be from ours.
-const LEEWAY_SECONDS: u64 = 30;
+pub const LEEWAY_SECONDS: u64 = 30;
 const MAX_NAME_CHARS: usize = 200;
 
 /// Someone whom the provider vouches for, or a service that it does.
@@ -16,7 +16,7 @@ pub struct Person {
     pub subject: String,
     /// What people know them by.
     pub name: String,
-    /// When their token was issued, in seconds since 1970; 0 if it does not say.
+    /// When their token was issued, in seconds since 1970.
     pub issued_at: i64,
     /// What their groups allow.
     pub access: Access,
@@ -50,6 +50,12 @@ impl SignOn {
             return Err(invalid("was made for another sign-in"));
         }
         let subject = text("sub").ok_or_else(|| invalid("names nobody"))?;
+        // Revoking a person goes by this.
+        let issued_at =
+            claims.get("iat").and_then(Value::as_f64).ok_or_else(|| invalid("has no claim \"iat\""))?;
+        if issued_at > (jsonwebtoken::get_current_timestamp() + LEEWAY_SECONDS) as f64 {
+            return Err(invalid("is not valid yet"));
+        }
         // A name can make its bearer a reviewer, so an address that anyone could have typed is not one.
         let is_unverified = self.name_claim == "email"
             && claims.get("email_verified").is_some_and(|verified| verified == false || verified == "false");
@@ -57,7 +63,7 @@ impl SignOn {
         Ok(Person {
             subject: subject.to_owned(),
             name: name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect(),
-            issued_at: claims.get("iat").and_then(Value::as_f64).unwrap_or_default() as i64,
+            issued_at: issued_at as i64,
             access: self.groups.access(&claims)?,
         })
     }

@@ -76,20 +76,25 @@ impl Log {
             ..Query::default()
         };
         let instance = location.open_existing()?;
-        let mut records =
-            onus_history::page(&*instance.ledger().snapshot()?, &[query], self.limit.get())?.records;
+        let mut records = onus_history::Search { query, ..Default::default() }
+            .page(&*instance.ledger().snapshot()?, self.limit.get())?
+            .records;
         records.sort_by_key(|record| record.seq);
-        let rows =
-            records.iter().map(|RecordSummary { seq, ts, kind, capability, decision, about, .. }| {
+        let rows = records.iter().map(
+            |RecordSummary { seq, ts, kind, capability, decision, ending, about, .. }| {
                 let what = capability.as_ref().unwrap_or(kind).clone();
                 [
                     seq.to_string(),
                     ts.clone(),
                     what,
-                    decision.clone().unwrap_or_default(),
+                    decision
+                        .clone()
+                        .or_else(|| json!(ending).as_str().map(str::to_owned))
+                        .unwrap_or_default(),
                     format!("{about:.70}"),
                 ]
-            });
+            },
+        );
         Reply::new(&json!({"records": records}), table(["SEQ", "TIME", "RECORD", "DECISION", "ABOUT"], rows))
     }
 }

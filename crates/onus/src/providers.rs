@@ -85,7 +85,7 @@ impl RoutesCommand {
         let (text, prices) =
             (read_text(&config, Document::MAX_BYTES)?, prices.transpose()?.unwrap_or_default());
         let Imported { toml, routes, left } =
-            import(&text, &prices, &settings.routes.routing.catalog().routes)
+            import(&text, &prices, (&settings.routes.routing.catalog().routes, &settings.routes.providers))
                 .map_err(FileFault::of(&config))?;
         let mut words = match dry_run {
             true => format!("{toml}\n"),

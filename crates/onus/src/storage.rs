@@ -85,7 +85,7 @@ impl RetentionCommand {
             ledger.expired(retention)?
         } else {
             let bar = Bar::counting("payloads purged");
-            ledger.purge(retention, Some(local_caller(&instance)?), |payloads| {
+            instance.purge(Some(local_caller(&instance)?), |payloads| {
                 bar.advance(payloads);
                 ControlFlow::Continue(())
             })?
@@ -132,7 +132,7 @@ impl Backup {
         Reply::new(
             &json!({"records": records, "head": {"seq": head.seq, "hash": hash}, "dir": out.to_string()}),
             format!(
-                "{out}: {records} record(s), ending in {hash}.\nIt holds the private keys; guard it like them."
+                "{out}: {records} record(s), ending in {hash}.\nIt holds any private keys of the folder; guard it like them."
             ),
         )
     }

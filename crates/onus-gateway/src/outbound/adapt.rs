@@ -10,6 +10,7 @@ use crate::{Api, members::Untranslatable};
 
 const OPENAI_STOPS: usize = 4;
 const OPENAI_USER_CHARS: usize = 64;
+const OPENAI_CALL_ID_BYTES: usize = 40;
 const ANTHROPIC_USER_CHARS: usize = 256;
 /// The gateway looks for each stop sequence in each piece of a reply.
 const MAX_STOPS_APPLIED: usize = 64;
@@ -21,12 +22,63 @@ impl Outbound {
         match self.api {
             Api::Messages => self.for_anthropic(),
             Api::Chat => self.for_openai(provider),
-            Api::Responses | Api::Embeddings => Ok(()),
+            Api::Responses | Api::Embeddings => self.shorten_user(),
         }
+    }
+
+    fn shorten_user(&mut self) -> Result<(), Untranslatable> {
+        self.rewrite("user", |user, this| {
+            this.hash_if(user, |user| user.chars().count() > OPENAI_USER_CHARS);
+            Ok(())
+        })
+    }
+
+    /// The same id always becomes the same, so a call keeps its result.
+    fn shorten_call_ids(&mut self) -> Result<(), Untranslatable> {
+        self.rewrite("messages", |messages, this| {
+            for (name, member) in
+                messages.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut).flatten()
+            {
+                let ids = match (name.as_str(), member) {
+                    ("tool_call_id", id) => vec![id],
+                    ("tool_calls", Value::Array(calls)) => {
+                        calls.iter_mut().filter_map(|it| it.get_mut("id")).collect()
+                    }
+                    _ => continue,
+                };
+                for id in ids {
+                    if let Some(long) = id.as_str().filter(|id| id.len() > OPENAI_CALL_ID_BYTES) {
+                        *id = format!("{:.OPENAI_CALL_ID_BYTES$}", Digest::of(long)).into();
+                        this.note(Adaptation::CallIdHashed);
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Anthropic wants a turn of the user's, and no white space at the end of one of its own that it is to go on with.
+    fn fit_turns(&mut self) -> Result<(), Untranslatable> {
+        self.rewrite("messages", |messages, this| {
+            let no_turn = || Untranslatable("the route needs a message besides the system's".to_owned());
+            let last = messages.as_array_mut().and_then(|all| all.last_mut()).ok_or_else(no_turn)?;
+            let is_prefill = last.get("role").is_some_and(|role| role == "assistant");
+            let text = last.get_mut("content").and_then(|it| it.as_array_mut()?.last_mut()?.get_mut("text"));
+            if let Some(Value::String(text)) = text.filter(|_| is_prefill)
+                && text.ends_with(char::is_whitespace)
+            {
+                text.truncate(text.trim_end().len());
+                this.note(Adaptation::PrefillTrimmed);
+            }
+            Ok(())
+        })
     }
 
     fn for_anthropic(&mut self) -> Result<(), Untranslatable> {
         self.keep_one_sampler()?;
+        if self.is_translated {
+            self.fit_turns()?;
+        }
         self.apply_stops("stop_sequences", |_, stop| stop.trim().is_empty())?;
         self.rewrite("metadata", |metadata, this| {
             // It refuses what looks like an e-mail address.
@@ -59,10 +111,10 @@ impl Outbound {
             self.members.set(self.limit_member, &limit);
             self.note(Adaptation::LimitRenamed);
         }
-        self.rewrite("user", |user, this| {
-            this.hash_if(user, |user| user.chars().count() > OPENAI_USER_CHARS);
-            Ok(())
-        })?;
+        self.shorten_user()?;
+        if provider.is_openais && self.mentions("messages", "\"tool_call_id\"") {
+            self.shorten_call_ids()?;
+        }
         if !self.is_translated {
             return Ok(());
         }

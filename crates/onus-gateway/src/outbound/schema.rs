@@ -1,6 +1,6 @@
 //! The parts of JSON Schema that each provider can hold a model to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use onus_records::Adaptation;
 use serde_json::{Map, Value};
@@ -8,6 +8,9 @@ use serde_json::{Map, Value};
 /// Keywords that hold one schema or a list of them, and those that hold one for each name.
 const NESTED: [&str; 4] = ["items", "anyOf", "allOf", "oneOf"];
 const NAMED: [&str; 3] = ["properties", "$defs", "definitions"];
+
+/// A schema with more targets of `$ref` than this is left for the provider to judge.
+const MAX_REFERENCES: usize = 128;
 
 /// What Anthropic enforces or ignores, besides the above and what has a rule of its own below.
 const AT_ANTHROPIC: [&str; 14] = [
@@ -72,6 +75,9 @@ pub(super) fn is_strict_at_openai(schema: &Value) -> bool {
 
 /// `schema` as Anthropic takes it. A constraint that it cannot enforce is told to the model instead, as its SDKs do.
 pub(super) fn for_anthropic(schema: &Value) -> Result<(Value, BTreeSet<Adaptation>), &'static str> {
+    if is_recursive(schema) {
+        return Err("a schema that contains itself");
+    }
     let (mut schema, mut adaptations) = (schema.clone(), BTreeSet::new());
     narrow(&mut schema, &mut adaptations).map(|()| (schema, adaptations))
 }
@@ -82,9 +88,6 @@ fn narrow(schema: &mut Value, adaptations: &mut BTreeSet<Adaptation>) -> Result<
         Value::Object(keywords) => keywords,
         _ => return Ok(()),
     };
-    if keywords.get("$ref").is_some_and(|target| target == "#") {
-        return Err("a schema that contains itself");
-    }
     if is_object(keywords) && keywords.get("additionalProperties").is_none_or(|more| more != false) {
         if keywords.contains_key("additionalProperties") || !keywords.contains_key("properties") {
             return Err("a schema with an object whose members are not listed");
@@ -122,6 +125,37 @@ fn narrow(schema: &mut Value, adaptations: &mut BTreeSet<Adaptation>) -> Result<
         _ if NESTED.contains(&name.as_str()) => narrow(value, adaptations),
         _ => Ok(()),
     })
+}
+
+/// Whether following `$ref`s can lead back to where it began.
+fn is_recursive(root: &Value) -> bool {
+    fn references<'s>(schema: &'s Value, found: &mut BTreeSet<&'s str>) {
+        match schema {
+            Value::Array(items) => items.iter().for_each(|it| references(it, found)),
+            Value::Object(members) => {
+                found.extend(members.get("$ref").and_then(|it| it.as_str()?.strip_prefix('#')));
+                members.values().for_each(|it| references(it, found));
+            }
+            _ => {}
+        }
+    }
+    let within = |schema| {
+        let mut found = BTreeSet::new();
+        references(schema, &mut found);
+        found
+    };
+    let targets = within(root);
+    if targets.len() > MAX_REFERENCES {
+        return false;
+    }
+    let mut left: BTreeMap<_, _> =
+        targets.into_iter().filter_map(|it| Some((it, within(root.pointer(it)?)))).collect();
+    while let Some(&leaf) =
+        left.iter().find(|(_, to)| !to.iter().any(|it| left.contains_key(it))).map(|it| it.0)
+    {
+        left.remove(leaf);
+    }
+    !left.is_empty()
 }
 
 fn is_object(keywords: &Map<String, Value>) -> bool {

@@ -1,29 +1,33 @@
-//! What the chain has recorded lately, counted when someone asks, so that an append pays nothing for it.
+//! What the chain has recorded lately. The counts are kept beside it, name nobody, and outlast a purge.
 
 mod tally;
 
 use std::{
     collections::BTreeMap,
-    ops::{ControlFlow, Range},
+    ops::ControlFlow,
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
-use onus_ledger::{LedgerError, Query, Record, Snapshot};
+use onus_ledger::{Books, LedgerError, Query, Record, Shelf, Snapshot};
 use onus_records::Seq;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::tally::{Event, Outcomes, RouteUse, Tally};
+use crate::search::terms::Gist;
 
-/// Running counts over the chain. Each record is read at most once, and only if a span reaches it.
-#[derive(Debug, Default)]
-pub struct Counter {
-    /// The position after the last record that it knows of.
-    end: u64,
-    /// The records before `end` that are not counted, in order.
-    gaps: Vec<Range<u64>>,
-    /// By the second at which each interval starts.
+/// By the seconds in an interval, and then the second at which it starts.
+const TALLIES: Shelf<Tally> = Shelf::new("activity");
+/// The position after the last record that they hold.
+const COUNTED: Shelf<u64> = Shelf::new("activity counted");
+
+/// The counts of some records that follow those whose counts are kept.
+#[derive(Debug)]
+pub(crate) struct Counts {
+    kept_to: u64,
+    next: u64,
+    now: i64,
     tallies: BTreeMap<(Span, i64), Tally>,
 }
 
@@ -52,7 +56,7 @@ pub struct Activity {
     routes: BTreeMap<String, RouteUse>,
     /// How many records the span has.
     records: u64,
-    /// How many of them are not in the figures yet. Ask again until there are none.
+    /// How many of them are not in the figures yet. A server goes on counting them.
     uncounted: u64,
 }
 
@@ -64,74 +68,87 @@ struct Interval {
     outcomes: Outcomes,
 }
 
-impl Counter {
-    /// Counts what `span` still lacks, newest first and for about `patience`, and gives the figures so far.
-    pub fn read(
-        &mut self,
+impl Activity {
+    /// Adds the newest records to the counts that are kept, for about `patience`, and gives the figures so far.
+    pub fn of(
         chain: &dyn Snapshot,
         now: Timestamp,
         span: Span,
         patience: Duration,
-    ) -> Result<Activity, LedgerError> {
-        let (now, deadline) = (now.as_second(), Instant::now() + patience);
-        self.extend_to(chain.head()?.map_or(0, |head| head.seq.0 + 1));
-        self.tallies.retain(|&(span, start), _| start >= span.start(now));
-        let first = first_dated(chain, span.start(now), self.end)?;
-        self.count(chain, first, now, deadline)?;
-
-        let (mut intervals, mut routes) = (Vec::new(), BTreeMap::<_, RouteUse>::new());
-        for start in (span.start(now)..=now).step_by(span.interval() as usize) {
-            let tally = self.tallies.get(&(span, start));
-            intervals.push(Interval { start, outcomes: tally.map(|it| it.outcomes).unwrap_or_default() });
-            for (route, used) in tally.iter().flat_map(|tally| &tally.routes) {
-                routes.entry(route.clone()).or_default().add(used);
-            }
+    ) -> Result<Self, LedgerError> {
+        let (end, mut counts) = (end_of(chain)?, Counts::after_those_kept(chain, now)?);
+        counts.read_on(chain, Some(Instant::now() + patience))?;
+        let kept: BTreeMap<_, _> = TALLIES.list(chain, &span.prefix())?.into_iter().collect();
+        let (mut intervals, mut routes) = (Vec::new(), Tally::default());
+        for start in (span.start(counts.now)..=counts.now).step_by(span.interval() as usize) {
+            let mut tally = Tally::default();
+            let parts = kept.get(&span.key(start)).into_iter().chain(counts.tallies.get(&(span, start)));
+            parts.for_each(|part| tally.merge(part));
+            routes.merge(&tally);
+            intervals.push(Interval { start, outcomes: tally.outcomes });
         }
-        let uncounted = self.gaps.iter().map(|gap| gap.end.saturating_sub(gap.start.max(first))).sum();
-        Ok(Activity {
+        let first = first_dated(chain, span.start(counts.now), end)?;
+        Ok(Self {
             interval_seconds: span.interval(),
             intervals,
-            routes,
-            records: self.end - first,
-            uncounted,
+            routes: routes.routes,
+            records: end - first,
+            uncounted: end.saturating_sub(counts.next.max(first)),
+        })
+    }
+}
+
+impl Counts {
+    pub(crate) fn after_those_kept(chain: &dyn Snapshot, now: Timestamp) -> Result<Self, LedgerError> {
+        let kept_to = COUNTED.get(chain, "")?.unwrap_or(0);
+        Ok(Self { kept_to, next: kept_to, now: now.as_second(), tallies: BTreeMap::new() })
+    }
+
+    /// Counts `record`, if it is the next.
+    pub(crate) fn add(&mut self, record: &Record, gist: &Gist<'_>) {
+        if record.seq.0 != self.next {
+            return;
+        }
+        self.next += 1;
+        let Some((event, time)) = Event::of(record, gist).zip(second_of(record)) else { return };
+        for span in Span::ALL.into_iter().filter(|span| time >= span.start(self.now)) {
+            self.tallies.entry((span, span.floor(time))).or_default().add(&event);
+        }
+    }
+
+    /// Counts to the chain's end, or until `deadline`. It passes over what is older than every span.
+    pub(crate) fn read_on(
+        &mut self,
+        chain: &dyn Snapshot,
+        deadline: Option<Instant>,
+    ) -> Result<(), LedgerError> {
+        self.next = self.next.max(first_dated(chain, Span::Month.start(self.now), end_of(chain)?)?);
+        chain.scan(&Query { from: Some(Seq(self.next)), ..Query::default() }, &mut |record| {
+            self.add(&record, &Gist::of(&record));
+            let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            if is_late { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
     }
 
-    fn extend_to(&mut self, end: u64) {
-        if end < self.end {
-            // The database was restored under a running server.
-            *self = Self::default();
+    /// Adds them to those that are kept, and gives true, unless another process has got there first.
+    pub(crate) fn keep(&self, books: &Books<'_, '_>) -> Result<bool, LedgerError> {
+        if COUNTED.get(books.view(), "")?.unwrap_or(0) != self.kept_to {
+            return Ok(false);
         }
-        self.gaps.extend(Some(self.end..end).filter(|gap| !gap.is_empty()));
-        self.end = end;
-    }
-
-    fn count(
-        &mut self,
-        chain: &dyn Snapshot,
-        first: u64,
-        now: i64,
-        deadline: Instant,
-    ) -> Result<(), LedgerError> {
-        while let Some(gap) = self.gaps.last_mut().filter(|gap| gap.end > first) {
-            let (from, to, mut is_late) = (gap.start.max(first), Some(Seq(gap.end - 1)), false);
-            let query = Query { from: Some(Seq(from)), to, newest_first: true, ..Query::default() };
-            chain.scan(&query, &mut |record| {
-                if let Some((event, time)) = Event::of(&record).zip(second_of(&record)) {
-                    for span in Span::ALL.into_iter().filter(|span| time >= span.start(now)) {
-                        self.tallies.entry((span, span.floor(time))).or_default().add(&event);
-                    }
-                }
-                (gap.end, is_late) = (record.seq.0, Instant::now() >= deadline);
-                if is_late { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            })?;
-            if is_late && gap.end > from {
-                break;
+        for (&(span, start), tally) in &self.tallies {
+            let kept = TALLIES.get(books.view(), &span.key(start))?;
+            if kept.is_none() {
+                let oldest = span.key(span.start(self.now));
+                let all = TALLIES.list(books.view(), &span.prefix())?;
+                all.iter()
+                    .filter(|(key, _)| *key < oldest)
+                    .try_for_each(|(key, _)| TALLIES.remove(books, key))?;
             }
-            gap.end = from;
-            self.gaps.pop_if(|gap| gap.is_empty());
+            let mut kept = kept.unwrap_or_default();
+            kept.merge(tally);
+            TALLIES.put(books, &span.key(start), &kept)?;
         }
-        Ok(())
+        COUNTED.put(books, "", &self.next).map(|()| true)
     }
 }
 
@@ -152,6 +169,14 @@ impl Span {
         self.shape().0
     }
 
+    fn prefix(self) -> String {
+        format!("{}/", self.interval())
+    }
+
+    fn key(self, start: i64) -> String {
+        format!("{}{start:012}", self.prefix())
+    }
+
     fn floor(self, second: i64) -> i64 {
         second - second.rem_euclid(self.interval())
     }
@@ -160,6 +185,10 @@ impl Span {
         let (interval, intervals) = self.shape();
         self.floor(now) - interval * (intervals - 1)
     }
+}
+
+fn end_of(chain: &dyn Snapshot) -> Result<u64, LedgerError> {
+    Ok(chain.head()?.map_or(0, |head| head.seq.0 + 1))
 }
 
 /// The first record dated at or after `second`, by bisection, since no index orders records by time.
@@ -176,49 +205,4 @@ fn first_dated(chain: &dyn Snapshot, second: i64, end: u64) -> Result<u64, Ledge
 
 fn second_of(record: &Record) -> Option<i64> {
     record.ts.parse().ok().map(Timestamp::as_second)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    };
-
-    use onus_ledger::{Clock, Entry, Options, Recorder};
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn each_record_is_counted_once_in_whatever_order_and_pieces_the_spans_are_read() {
-        let (folder, second) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(1_800_000_000)));
-        let (mut options, read) = (Options::default(), Arc::clone(&second));
-        options.clock = Clock::new(move || Timestamp::from_second(read.load(Ordering::SeqCst)).unwrap());
-        let ledger = Recorder::open(folder.path(), options).unwrap();
-        let deny = |hours_later: i64, times| {
-            second.fetch_add(hours_later * 3600, Ordering::SeqCst);
-            let verdict = json!({"capability": "decision.decide", "result": {"decision": "DENY"}});
-            for _ in 0..times {
-                ledger.submit(Entry::verdict(&verdict, Vec::new()).unwrap()).wait().unwrap();
-            }
-        };
-        let mut counter = Counter::default();
-        let mut denied = |span| {
-            let pieces = std::iter::repeat_with(|| {
-                counter.read(&*ledger.snapshot().unwrap(), ledger.now(), span, Duration::ZERO).unwrap()
-            });
-            let whole = pieces.take(100).find(|activity| activity.uncounted == 0).unwrap();
-            whole.intervals.iter().map(|interval| interval.outcomes.deny).sum::<u64>()
-        };
-
-        deny(0, 8);
-        deny(48, 4);
-        assert_eq!(denied(Span::Hour), 4);
-        deny(2, 2);
-        deny(2, 1);
-        assert_eq!([Span::Hour, Span::Week, Span::Day, Span::Month].map(&mut denied), [1, 15, 7, 15]);
-        deny(29 * 24, 0);
-        assert_eq!([Span::Month, Span::Week].map(&mut denied), [7, 0]);
-    }
 }

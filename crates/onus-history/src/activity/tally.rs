@@ -4,21 +4,23 @@ use std::collections::BTreeMap;
 
 use onus_ledger::Record;
 use onus_records::{CallOutcome, Ending, ExecutionResult, FailureReason, Money, RecordType, Seq};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Debug, Default)]
+use crate::search::terms::Gist;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub(super) outcomes: Outcomes,
     pub(super) routes: BTreeMap<String, RouteUse>,
 }
 
 /// How many decisions ended each way.
-#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(super) struct Outcomes {
     allow: u64,
     review: u64,
-    pub(super) deny: u64,
+    deny: u64,
     /// Rankings of routes.
     routed: u64,
     /// Those whose payload was gone when they were counted.
@@ -26,7 +28,7 @@ pub(super) struct Outcomes {
 }
 
 /// What the gateway's calls made of one route.
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub(super) struct RouteUse {
     /// The attempts that it served.
     served: u64,
@@ -43,7 +45,7 @@ pub(super) struct RouteUse {
     last: Option<LastAttempt>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 struct LastAttempt {
     /// The `execution_result` that holds it.
     seq: Seq,
@@ -59,28 +61,30 @@ pub(super) enum Event {
 }
 
 impl Event {
-    pub(super) fn of(record: &Record) -> Option<Self> {
-        match RecordType::named(&record.kind)? {
-            RecordType::Verdict => Some(Self::Decision(match record.decision() {
-                Some("ALLOW") => |it| &mut it.allow,
-                Some("REVIEW") => |it| &mut it.review,
-                Some(_) => |it| &mut it.deny,
-                None if record.payload.is_some() => |it| &mut it.routed,
-                None => |it| &mut it.purged,
-            })),
-            RecordType::ExecutionResult => Self::of_call(record),
+    pub(super) fn of(record: &Record, gist: &Gist<'_>) -> Option<Self> {
+        match gist {
+            Gist::Call(result) => Some(Self::of_call(record, result)),
+            _ if record.is(RecordType::Verdict) && !gist.is_replay() => {
+                Some(Self::Decision(match record.decision() {
+                    Some("ALLOW") => |it| &mut it.allow,
+                    Some("REVIEW") => |it| &mut it.review,
+                    Some(_) => |it| &mut it.deny,
+                    None if record.payload.is_some() => |it| &mut it.routed,
+                    None => |it| &mut it.purged,
+                }))
+            }
             _ => None,
         }
     }
 
-    fn of_call(record: &Record) -> Option<Self> {
+    fn of_call(record: &Record, result: &ExecutionResult) -> Self {
         let ExecutionResult {
             outcome: CallOutcome { attempts, .. }, cost_nanousd, cost_bounds_nanousd, ..
-        } = record.read().ok()??;
+        } = result;
         let charged =
             attempts.iter().rposition(|attempt| attempt.usage.is_some() || attempt.uncounted.is_some());
         let least = cost_bounds_nanousd.map(|bounds| bounds.at_least).unwrap_or_default();
-        let used = attempts.into_iter().enumerate().map(|(index, attempt)| {
+        let used = attempts.iter().enumerate().map(|(index, attempt)| {
             let mut used = RouteUse::default();
             let last = |failure| Some(LastAttempt { seq: record.seq, ts: record.ts.clone(), failure });
             match attempt.ending {
@@ -95,13 +99,21 @@ impl Event {
             if charged == Some(index) {
                 (used.cost_nanousd, used.unpriced) = cost_nanousd.map_or((least, 1), |cost| (cost, 0));
             }
-            (attempt.route, used)
+            (attempt.route.clone(), used)
         });
-        Some(Self::Call(used.collect()))
+        Self::Call(used.collect())
     }
 }
 
 impl Tally {
+    pub(super) fn merge(&mut self, other: &Self) {
+        let Outcomes { allow, review, deny, routed, purged } = other.outcomes;
+        let own = &mut self.outcomes;
+        (own.allow, own.review, own.deny) = (own.allow + allow, own.review + review, own.deny + deny);
+        (own.routed, own.purged) = (own.routed + routed, own.purged + purged);
+        other.routes.iter().for_each(|(route, used)| self.routes.entry(route.clone()).or_default().add(used));
+    }
+
     pub(super) fn add(&mut self, event: &Event) {
         match event {
             Event::Decision(count) => *count(&mut self.outcomes) += 1,

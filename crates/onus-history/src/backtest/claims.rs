@@ -61,8 +61,10 @@ impl<'l> ClaimsTrial<'l> {
         Self { inputs, resolver: Resolver { ledger, resolved: HashMap::new(), warnings }, policy, domain }
     }
 
+    /// A deployment keeps the policy that it was frozen with, whatever becomes of its domain's.
     fn is_tried(&self, subject: &Subject) -> bool {
-        self.domain.is_none() || self.domain.as_ref() == subject.domain_name.as_deref()
+        subject.deployment.is_none()
+            && (self.domain.is_none() || self.domain.as_ref() == subject.domain_name.as_deref())
     }
 }
 
@@ -83,7 +85,7 @@ impl Trial for ClaimsTrial<'_> {
             return self.is_tried(&backtested.request.subject).then(|| compare(explained)).transpose();
         }
         let ClaimsVerdict::<Findings> { read: named, request, result, rule_names, .. } = read(verdict)?;
-        if !self.is_tried(&request.subject) {
+        if !self.is_tried(&request.subject) || request.replay_of.is_some() {
             return Ok(None);
         }
         let recorded = match read::<ClaimsVerdict<'_, Outcome<'_>, IgnoredAny>>(verdict)?.result {

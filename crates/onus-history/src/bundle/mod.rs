@@ -45,10 +45,15 @@ pub fn export_bundle(
     create_folder(out, |draft| export.write(Folder::create(draft).map_err(FileFault::of(out))?))
 }
 
-/// Writes the whole chain to `out` as a plain tar archive, which unpacks to the folder `bundle`.
-pub fn export_archive(chain: &dyn Snapshot, sign: Sign<'_>, out: impl Write) -> Result<(), HistoryError> {
+/// Writes the same to `out` as a plain tar archive, which unpacks to the folder `bundle`.
+pub fn export_archive(
+    chain: &dyn Snapshot,
+    selection: &Selection,
+    sign: Sign<'_>,
+    out: impl Write,
+) -> Result<(), HistoryError> {
     let name = Path::new("the export");
-    let export = Export { chain, selection: &Selection::default(), out: name, sign, progress: &() };
+    let export = Export { chain, selection, out: name, sign, progress: &() };
     export.write(PlainTar::create(out).map_err(FileFault::of(name))?).map(drop)
 }
 

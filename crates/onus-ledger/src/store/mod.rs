@@ -122,6 +122,12 @@ pub trait Snapshot {
         limit: u32,
     ) -> Result<Vec<(String, String)>, LedgerError>;
 
+    /// One part of the index of each of these [volumes](crate::Volume) that has one.
+    fn index_parts(&self, volumes: Range<u64>, part: u8) -> Result<Vec<(u64, Vec<u8>)>, LedgerError>;
+
+    /// The last volume that has an index.
+    fn last_indexed(&self) -> Result<Option<u64>, LedgerError>;
+
     /// The first record that matches.
     fn first(&self, query: &Query) -> Result<Option<Record>, LedgerError> {
         let mut found = None;
@@ -166,6 +172,9 @@ pub(crate) trait Transaction: Snapshot + fmt::Debug {
     fn shelve(&self, shelf: &str, key: &str, value: Option<&str>) -> Result<(), LedgerError>;
 
     fn shelve_with(&self, record: Seq, shelf: &str, key: &str, value: &str) -> Result<(), LedgerError>;
+
+    /// Stores these parts in place of any that the volume's index had, which are wiped as a payload is.
+    fn put_index(&self, volume: u64, parts: &[Vec<u8>]) -> Result<(), LedgerError>;
 
     /// The oldest of what [`Store::count_expired`] counts, from the oldest on.
     fn expired(&self, kind: &str, before: &str, limit: u32) -> Result<Vec<Expired>, LedgerError>;

@@ -125,6 +125,7 @@ fn a_chain_is_handed_to_a_root_and_back(instance: Instance) {
 
     rooted.leave_root_key().unwrap();
     assert!(append(&rooted, "no").is_err());
+    assert!(rooted.rotate_key().unwrap_err().to_string().contains("has left that root"));
     append(&plain, "in the folder again").unwrap();
     assert_eq!(instance.verified(&plain).keys_used.len(), 3);
 }

@@ -11,7 +11,8 @@ use onus_json::{Fault, Node};
 use onus_routing::Route;
 use serde_json::{Map, Value, json};
 
-use self::provider::Deployment;
+use self::provider::{Deployment, ENTRA_SWITCH};
+use crate::Provider;
 
 /// The most bytes in the name of a provider or a family.
 const MAX_NAME: usize = 80;
@@ -27,6 +28,9 @@ pub struct Imported {
     pub left: Vec<Left>,
 }
 
+/// The routes and providers that the settings already have.
+pub type Present<'a> = (&'a [Route], &'a BTreeMap<String, Provider>);
+
 /// Something that was not carried over.
 pub type Left = (String, String);
 
@@ -36,26 +40,36 @@ struct Settings {
     members: Map<String, Value>,
 }
 
-#[derive(Default)]
 struct Catalog<'a> {
     providers: BTreeMap<String, Value>,
     routes: Vec<Map<String, Value>>,
     names: Vec<String>,
-    /// The routes that the settings already have.
-    present: &'a [Route],
+    present: Present<'a>,
 }
 
-/// Reads `config`, which is YAML, with the price list `prices`. The routes that are `present` stay as they are.
-pub fn import(config: &str, prices: &Value, present: &[Route]) -> Result<Imported, Fault> {
+/// Reads `config`, which is YAML, with the price list `prices`. What is `present` stays as it is.
+pub fn import(config: &str, prices: &Value, present: Present<'_>) -> Result<Imported, Fault> {
     let mut yaml: serde_norway::Value = serde_norway::from_str(config).map_err(Fault::new)?;
     yaml.apply_merge().map_err(Fault::new)?;
     let config = serde_json::to_value(yaml).map_err(Fault::new)?;
     let root = Node::root(&config);
-    let (mut catalog, mut left) = (Catalog { present, ..Catalog::default() }, Vec::new());
+    let (mut catalog, mut left) =
+        (Catalog { present, providers: BTreeMap::new(), routes: Vec::new(), names: Vec::new() }, Vec::new());
     for (index, entry) in root.required("model_list")?.items()?.enumerate() {
-        let name = entry.required("model_name")?.string()?;
-        let place = format!("model_list[{index}] ({name:.80})");
-        let mut params = Settings::of(&entry.required("litellm_params")?, &place)?;
+        let read = || {
+            let name = entry.required("model_name")?.string()?;
+            let place = format!("model_list[{index}] ({name:.80})");
+            Ok::<_, Fault>((name, Settings::of(&entry.required("litellm_params")?, &place)?, place))
+        };
+        let unread = |fault| left.push((format!("model_list[{index}]"), format!("no route: {fault}")));
+        let Ok((name, mut params, place)) = read().map_err(unread) else { continue };
+        let is_azure =
+            params.members.get("model").and_then(Value::as_str).is_some_and(|it| it.starts_with("azure"));
+        if let Some(switch) =
+            config.get("litellm_settings").and_then(|it| it.get(ENTRA_SWITCH)).filter(|_| is_azure)
+        {
+            params.members.insert(ENTRA_SWITCH.to_owned(), switch.clone());
+        }
         adopt_credentials(&root, &mut params);
         let info = entry.optional("model_info").map(|it| Settings::of(&it, &place)).transpose()?;
         let mut info = info.unwrap_or_else(|| Settings { place: place.clone(), members: Map::new() });
@@ -72,7 +86,10 @@ pub fn import(config: &str, prices: &Value, present: &[Route]) -> Result<Importe
         root.members()?.filter(|(name, _)| !["model_list", "credential_list"].contains(name))
     {
         match Settings::of(&node, section) {
-            Ok(settings) => left.extend(settings.rest()),
+            Ok(mut settings) => {
+                settings.take(ENTRA_SWITCH);
+                left.extend(settings.rest());
+            }
             Err(_) => left.push((section.to_owned(), advice(section).to_owned())),
         }
     }
@@ -107,7 +124,13 @@ impl Catalog<'_> {
             notes.push(format!("a family's name has no / or |, so callers must ask for {family:?}"));
         }
         let Deployment { vendor, model, table, .. } = deployment;
-        if let Some(same) = self.present.iter().find(|it| it.family() == family && it.model() == model) {
+        let ((routes, providers), new) =
+            (self.present, Provider::read(&Node::root(&table)).map_err(|it| it.to_string())?);
+        let is_there =
+            |route: &Route| providers.get(route.provider()).is_some_and(|it| it.host() == new.host());
+        if let Some(same) =
+            routes.iter().find(|it| it.family() == family && it.model() == model && is_there(it))
+        {
             return Err(format!("the settings have {} already, for the same model", same.name()));
         }
         let provider = self.provider_for(&vendor, table, &family);
@@ -125,7 +148,7 @@ impl Catalog<'_> {
         let names =
             (1..).map(|number| if number == 1 { vendor.to_owned() } else { format!("{vendor}-{number}") });
         let serves = |name: &String| {
-            self.present.iter().all(|route| route.provider() != name)
+            !self.present.1.contains_key(name)
                 && self.providers.get(name).is_none_or(|known| *known == table)
                 && !self.names.contains(&format!("{name}/{family}"))
         };

@@ -12,6 +12,7 @@ const PRICES: [(&str, &str); 5] = [
     ("price_cache_write", "cache_creation_input_token_cost"),
     ("price_cache_write_1h", "cache_creation_input_token_cost_above_1hr"),
 ];
+const USUAL_OUTPUT: f64 = 4096.0;
 const SUPPORTS: [(&str, &str); 3] = [
     ("tools", "supports_function_calling"),
     ("vision", "supports_vision"),
@@ -36,8 +37,11 @@ pub(super) fn route(
         let price = fact(name).as_ref().and_then(number).map(|price| (price * 1e18).round() / 1e12);
         route.extend(price.map(|price| (key.to_owned(), price.into())));
     }
-    for (key, name) in [("context", "max_input_tokens"), ("max_output", "max_output_tokens")] {
-        let tokens = fact(name).as_ref().and_then(number).filter(|tokens| *tokens >= 1.0);
+    // A route's `max_output` is what a request with no limit is given and has reserved, and not the most that it may ask.
+    for (key, name, below) in
+        [("context", "max_input_tokens", f64::MAX), ("max_output", "max_output_tokens", USUAL_OUTPUT)]
+    {
+        let tokens = fact(name).as_ref().and_then(number).filter(|tokens| (1.0..below).contains(tokens));
         route.extend(tokens.map(|tokens| (key.to_owned(), (tokens as u32).into())));
     }
     let has_responses = listed.and_then(|it| it.get("supported_endpoints")?.as_array()).map_or(

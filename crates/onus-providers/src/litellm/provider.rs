@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::Settings;
 use crate::Provider;
 
+pub(super) const ENTRA_SWITCH: &str = "enable_azure_ad_token_refresh";
 const FROM_ENVIRONMENT: &str = "os.environ/";
 
 /// The vendors that speak OpenAI's dialect: LiteLLM's prefix, the address, and the variable that it takes a key from.
@@ -87,8 +88,7 @@ impl Table<'_> {
         let (_, usual, variable) =
             known.ok_or_else(|| format!("Onus has no provider like \"{vendor:.40}\""))?;
         let given = self.setting("api_base", "")?;
-        // The vendor's own key is not for another address.
-        let variable = if given.is_none() { variable } else { "" };
+        let variable = self.vendors_key(variable, given.is_some());
         let base = given.or_else(|| Some((*usual).to_owned()).filter(|it| !it.is_empty()));
         self.set([("kind", "openai"), ("base_url", &base.ok_or("it has no api_base")?)]);
         self.key(variable, vendor);
@@ -106,7 +106,8 @@ impl Table<'_> {
         let given = self.setting("api_base", "")?;
         let base = given.as_deref().unwrap_or("https://api.anthropic.com").trim_end_matches("/messages");
         self.set([("kind", "anthropic"), ("base_url", &versioned(base))]);
-        self.key(if given.is_none() { "ANTHROPIC_API_KEY" } else { "" }, "anthropic");
+        let variable = self.vendors_key("ANTHROPIC_API_KEY", given.is_some());
+        self.key(variable, "anthropic");
         Ok(model.to_owned())
     }
 
@@ -144,7 +145,8 @@ impl Table<'_> {
             ("client_id", "AZURE_CLIENT_ID"),
             ("client_secret", "AZURE_CLIENT_SECRET"),
         ];
-        if !self.chain(&entra) || self.params.members.contains_key("api_key") {
+        let uses_entra = self.params.take(ENTRA_SWITCH).is_some_and(|it| it == true);
+        if !(self.chain(&entra) || uses_entra) || self.params.members.contains_key("api_key") {
             self.key(&format!("{prefix}_API_KEY"), vendor);
         }
         Ok(model.rsplit('/').next().unwrap_or(model).to_owned())
@@ -152,6 +154,12 @@ impl Table<'_> {
 
     fn bedrock(&mut self, model: &str) -> Result<String, String> {
         let model = ["converse/", "invoke/"].iter().find_map(|it| model.strip_prefix(it)).unwrap_or(model);
+        let (own_region, model) = match model.split_once('/') {
+            Some((region, model)) if !region.contains([':', '.']) && region.contains('-') => {
+                (Some(region), model)
+            }
+            _ => (None, model),
+        };
         let dialect = match model {
             _ if model.contains("anthropic.") => "anthropic",
             _ if model.contains("openai.") => "openai",
@@ -163,6 +171,7 @@ impl Table<'_> {
         };
         let region =
             self.setting("aws_region_name", "AWS_REGION_NAME")?.or_else(|| env::var("AWS_REGION").ok());
+        let region = own_region.map(str::to_owned).or(region);
         self.set([
             ("kind", "bedrock"),
             ("dialect", dialect),
@@ -220,6 +229,16 @@ impl Table<'_> {
             return Err(format!("its {param} has a query, which may be a secret; give that in query_env"));
         }
         Ok(Some(value))
+    }
+
+    /// A vendor's own key is not sent to another address unless someone says so.
+    fn vendors_key<'v>(&mut self, variable: &'v str, is_elsewhere: bool) -> &'v str {
+        if is_elsewhere && !variable.is_empty() && !self.params.members.contains_key("api_key") {
+            self.notes.push(format!(
+                "it has an api_base and no api_key; if {variable} is meant for it, set api_key_env"
+            ));
+        }
+        if is_elsewhere { "" } else { variable }
     }
 
     fn key(&mut self, usual_variable: &str, vendor: &str) {

@@ -1,5 +1,7 @@
 // Calls to the server. The token lives in this tab's session storage, and travels only in a header.
 
+import { parse, parseExactly } from "./json.js";
+
 const STORED_AS = "onus.token";
 
 /** A request that the server refused, or that did not reach it, whose status is then 0. */
@@ -61,7 +63,19 @@ export function get(target, signal) {
  */
 export async function send(method, target, body, signal) {
   const text = typeof body === "object" ? JSON.stringify(body) : body;
-  return (await request(target, { method, body: text, signal })).json();
+  return parse(await (await request(target, { method, body: text, signal })).text());
+}
+
+/** An answer that holds what someone wrote. @param {string} target @param {AbortSignal} signal */
+export async function getExactly(target, signal) {
+  return parseExactly(await (await request(target, { signal })).text());
+}
+
+/** Asks for a decision, and gives the number of its record. @param {string} target @param {object} body */
+export async function decide(target, body) {
+  const response = await request(target, { method: "POST", body: JSON.stringify(body) });
+  await response.body?.cancel();
+  return Number(response.headers.get("onus-record-seq"));
 }
 
 /**

@@ -1,5 +1,7 @@
 // Places among an action's facts, written as a policy writes them.
 
+import { holdsOthers } from "./json.js";
+
 const STEP = /\['(.*?)'\]|\.([^.[\]]+)|\[(\d+|\*)\]/gs;
 
 /** The values that a computed fact read. @param {Question["facts_input"]} facts @param {string} input */
@@ -8,7 +10,7 @@ export function valuesAt(facts, input) {
   /** @type {Json[]} */
   let values = [facts ?? null];
   for (const [, quoted, name, index] of (input.startsWith("['") ? input : `.${input}`).matchAll(STEP)) {
-    const members = values.flatMap((value) => (typeof value === "object" ? Object.entries(value ?? {}) : []));
+    const members = values.flatMap((value) => (holdsOthers(value) ? Object.entries(value) : []));
     values = members
       .filter(([key]) => index === "*" || key === (quoted ?? name ?? index))
       .map(([, it]) => it);
@@ -22,7 +24,7 @@ export function valuesAt(facts, input) {
  * @returns {Generator<[place: string, value: Json]>}
  */
 export function* leaves(value, place = "") {
-  const members = typeof value === "object" ? Object.entries(value ?? {}) : [];
+  const members = holdsOthers(value) ? Object.entries(value) : [];
   if (place && !members.length) yield [place, value];
   for (const [key, member] of members) {
     const named = /^[\w-]+$/.test(key) ? `${place && "."}${key}` : `[${JSON.stringify(key)}]`;

@@ -1,5 +1,7 @@
 // A policy as JSON for the editor, and a term as TOML for the settings.
 
+import { holdsOthers } from "./json.js";
+
 const WIDTH = 56;
 
 /**
@@ -11,7 +13,7 @@ const WIDTH = 56;
  */
 export function prettyJson(value, indent = "", taken = 0) {
   const flat = oneLine(value, (name) => `${JSON.stringify(name)}: `, JSON.stringify);
-  if (value === null || typeof value !== "object" || taken + flat.length <= WIDTH) return flat;
+  if (!holdsOthers(value) || taken + flat.length <= WIDTH) return flat;
   const inner = `${indent}  `;
   const lines = Object.entries(value).map(([name, member]) => {
     const start = Array.isArray(value) ? inner : `${inner}${JSON.stringify(name)}: `;
@@ -37,7 +39,7 @@ export function profileToml(name, term) {
  * @returns {string}
  */
 function oneLine(value, key, scalar) {
-  if (value === null || typeof value !== "object") return scalar(value);
+  if (!holdsOthers(value)) return scalar(value);
   if (Array.isArray(value)) return `[${value.map((item) => oneLine(item, key, scalar)).join(", ")}]`;
   const members = Object.entries(value).map(([name, member]) => key(name) + oneLine(member, key, scalar));
   return `{${members.join(", ")}}`;
@@ -48,6 +50,7 @@ const tomlKey = (name) => (/^[\w-]+$/.test(name) ? name : tomlScalar(name));
 
 /** TOML's integers have 64 bits, and its strings no raw DEL. @param {unknown} value */
 function tomlScalar(value) {
-  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
-  return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
+  const text = JSON.stringify(value);
+  if (/^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) !== BigInt(text)) return `${text}.0`;
+  return text.replaceAll("\x7f", "\\u007f");
 }

@@ -1,8 +1,9 @@
-import { get, path, withQuery } from "../lib/api.js";
+import { addressWith, queryOfPage, remember } from "../lib/address.js";
+import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { capitalised, moment, plural, words } from "../lib/format.js";
+import { capitalised, count, moment, plural, words } from "../lib/format.js";
 import { mayRead } from "../lib/roles.js";
-import { action, field, outlet, select } from "../widgets/controls.js";
+import { filterControls, findRecords, KINDS } from "../views/search.js";
 import {
   badge,
   empty,
@@ -15,14 +16,15 @@ import {
   table,
 } from "../widgets/display.js";
 
-const PAGE = 50;
-const KINDS = new Map([
-  ["decision.decide", "Action"],
-  ["evidence.evaluate", "Claim check"],
-  ["routing.route", "Route"],
-]);
+/** @type {Record<string, [Tone, string]>} */
+const UNSERVED = {
+  withheld: ["warn", "Withheld"],
+  interrupted: ["bad", "Broke off"],
+  unserved: ["bad", "Not served"],
+  unknown: ["plain", "No outcome"],
+};
 
-/** The list as it was last filtered, to go back to. */
+/** The list as it was last shown, to go back to. */
 export let lastSearch = "#/decisions";
 
 /** @param {string} type @param {string | null | undefined} capability */
@@ -33,80 +35,66 @@ const COLUMNS = [
   ["Record", (it) => recordLink(it.seq), "opens fit"],
   ["Outcome", outcome, "outcome"],
   ["Subject", (it) => h("span", "clamp", it.about), "lead"],
-  ["Kind", (it) => kindOf(it.type, it.capability), "fit muted"],
+  [
+    "Kind",
+    (it) => (it.is_replay ? "Replay" : it.ending ? "Call" : kindOf(it.type, it.capability)),
+    "fit muted",
+  ],
   ["Domain", (it) => it.domain, "muted name"],
   ["Time (UTC)", (it) => moment(it.ts), "number muted"],
 ];
 
 /** @type {Page} */
 export async function decisionsPage({ session, query, signal }) {
-  /** @param {string} name */
-  const time = (name) =>
-    h("input", { type: "datetime-local", value: query.get(name), max: "9999-12-30T00:00" });
-  const filters = {
-    kind: select([["", "All decisions"], ...KINDS, ["any", "Every record"]], query.get("kind")),
-    decision: select(
-      [
-        ["", "Any"],
-        ["ALLOW", "Allow"],
-        ["REVIEW", "Review"],
-        ["DENY", "Deny"],
-      ],
-      query.get("decision"),
-    ),
-    since: time("since"),
-    until: time("until"),
-  };
-  const list = h("section", { class: "card", "aria-label": "Records" });
+  /** @type {{ tokens: Token[] } | false} */
+  const known = mayRead(session) && (await get("tokens", signal));
+  const controls = filterControls(query, known && known.tokens);
+  const filters = h(
+    "form",
+    { class: "filters", role: "search", onchange: filter, onsubmit: filter },
+    controls,
+    h("button", {}, "Search"),
+  );
+  const list = h("section", { class: "card", "aria-label": "Records" }, hint("Searching…"));
   let latest = new AbortController();
 
-  async function search() {
+  /** @param {Event} event */
+  function filter(event) {
+    event.preventDefault();
+    const [before, chosen] = [
+      location.hash,
+      [...new FormData(filters)].map(([name, it]) => [name, String(it).trim()]),
+    ];
+    remember({ ...Object.fromEntries(chosen), older: null, newer: null });
+    if (location.hash !== before || event.type === "submit") search();
+  }
+
+  /** @param {() => void} [onSlow] */
+  async function search(onSlow) {
     latest.abort();
     const current = AbortSignal.any([signal, (latest = new AbortController()).signal]);
-    const chosen = Object.fromEntries(
-      Object.entries(filters).map(([name, control]) => [name, control.value]),
-    );
-    lastSearch = withQuery("#/decisions", chosen);
-    history.replaceState(null, "", lastSearch);
+    lastSearch = location.hash || lastSearch;
     list.ariaBusy = "true";
-    const found = await results(chosen, current).catch(failure);
+    /** @param {number} seq */
+    const onProgress = (seq) => {
+      fill(list, hint(`Searching records that have no index yet, now at #${count(seq)}…`));
+      onSlow?.();
+    };
+    const found = await findRecords(queryOfPage(), current, onProgress).then(results, failure);
     if (!current.aborted) fill(list, found).ariaBusy = null;
   }
 
-  await search();
+  await new Promise((shown) => search(() => shown(null)).then(shown));
   const summary = mayRead(session)
     ? "Open one to see why it came out as it did."
     : "Those that this token asked for.";
-  return [
-    heading("Decisions", summary, jumpForm()),
-    h(
-      "div",
-      { class: "filters", onchange: search },
-      field("Kind", filters.kind),
-      field("Outcome", filters.decision),
-      field("From (UTC)", filters.since),
-      field("Before (UTC)", filters.until),
-    ),
-    list,
-  ];
+  return [heading("Decisions", summary, jumpForm()), filters, list];
 }
 
-/** @param {Record<string, string>} chosen @param {AbortSignal} signal */
-async function results(chosen, signal) {
-  const { kind, decision, since, until } = chosen;
-  const parameters = {
-    type: kind === "any" ? null : "verdict",
-    capability: KINDS.has(kind) ? kind : null,
-    decision,
-    since: since && `${since}Z`,
-    until: until && `${until}Z`,
-    limit: PAGE,
-  };
-  /** @param {number | null} cursor @returns {Promise<{ records: Summary[], next_cursor: number | null }>} */
-  const page = (cursor) => get(withQuery("records", { ...parameters, cursor }), signal);
-  let { records, next_cursor } = await page(null);
+/** @param {Awaited<ReturnType<typeof findRecords>>} page */
+function results({ records, newer, older }) {
   if (!records.length) {
-    return Object.values(chosen).some(Boolean)
+    return queryOfPage().size
       ? empty(
           "Nothing matches",
           "No record passes all of these filters.",
@@ -114,28 +102,28 @@ async function results(chosen, signal) {
         )
       : empty("No decisions yet", "Each route, claim check and action appears here once it is signed.");
   }
-
-  const [view, shown, problems] = [table(records, COLUMNS), hint(), outlet()];
-  const rows = view.querySelectorAll("tbody")[0];
-  const older = action("Show older", problems, async () => {
-    ({ records, next_cursor } = await page(next_cursor));
-    const added = [...table(records, COLUMNS).querySelectorAll("tbody tr")];
-    rows.append(...added);
-    added[0]?.querySelector("a")?.focus();
-    tally();
-  });
-  function tally() {
-    older.hidden = next_cursor === null;
-    fill(shown, `${older.hidden ? "" : "The newest "}${plural(rows.childElementCount, "record")}`);
-  }
-  tally();
+  const view = table(records, COLUMNS);
   view.classList.add("records");
-  return [view, problems, h("div", "row apart", shown, older)];
+  const others = [
+    newer !== null && link(addressWith({ newer, older: null }), "← Newer"),
+    older !== null && link(addressWith({ older, newer: null }), "Older →"),
+  ];
+  const shown = plural(records.length, "record") + (older === null ? "" : ", and older ones follow");
+  return [
+    view,
+    h("div", "row apart", h("p", { class: "hint", role: "status" }, shown), h("div", "row", others)),
+  ];
 }
 
 /** @param {Summary} record */
-function outcome({ decision, capability }) {
-  return decision ? outcomeBadge(decision) : capability && badge("bad", "No route");
+function outcome({ decision, ending, capability, is_replay }) {
+  if (ending && ending in UNSERVED) return badge(...UNSERVED[ending]);
+  if (!decision) return capability && badge("bad", "No route");
+  return [
+    outcomeBadge(decision),
+    ending === "failed_over" && hint("after a failure"),
+    is_replay && hint("of its claims alone"),
+  ];
 }
 
 function jumpForm() {

@@ -1,8 +1,12 @@
 import { get, path, send } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, refill } from "../lib/dom.js";
+import { capitalised } from "../lib/format.js";
+import { repeat } from "../lib/repeat.js";
 import { mayChange } from "../lib/roles.js";
 import { ask, button, field } from "../widgets/controls.js";
 import { badge, card, code, digest, empty, heading, hint, link, table, timeAgo } from "../widgets/display.js";
+
+const REFRESH_MS = 5000;
 
 /** @type {Page} */
 export async function deploymentsPage({ session, signal }) {
@@ -21,12 +25,13 @@ export async function deploymentsPage({ session, signal }) {
     fill(
       body,
       card(
-        "In service",
+        "Deployed",
         deployments.length
           ? table(deployments, [
               ["Name", (it) => it.name, "lead"],
               ["Package", (it) => packages.find(({ id }) => id === it.frozen_domain_package_id)?.codename],
-              ["Runs", whereItRuns],
+              ["State", (it) => stateOf(it, signal)],
+              ["Runs", ({ url }) => (url ? code(url) : "On this server")],
               ["Since", (it) => timeAgo(it.created_at), "muted"],
               ["", (it) => isAdmin && button("Remove", () => remove(it)), "number"],
             ])
@@ -88,8 +93,22 @@ export async function deploymentsPage({ session, signal }) {
   return [title, body];
 }
 
-/** @param {Deployment} deployment */
-function whereItRuns({ url, pid }) {
-  if (url) return code(url);
-  return pid === null ? badge("plain", "Starts on its next call") : badge("good", `Here, as process ${pid}`);
+/** It is asked, now and from time to time. @param {Deployment} deployment @param {AbortSignal} signal */
+function stateOf({ id }, signal) {
+  const [view, gone] = [h("div", {}, badge("plain", "Asking…")), new AbortController()];
+  /** @param {{ fault: string | null }} health */
+  const shown = ({ fault }) =>
+    fault ? [badge("bad", "Down"), hint(capitalised(fault))] : badge("good", "In service");
+  async function update() {
+    const state = await get(path`deployments/${id}/health`, signal).then(shown, (error) => [
+      badge("plain", "Unknown"),
+      hint(error.message),
+    ]);
+    refill(view, state);
+  }
+  update();
+  repeat(REFRESH_MS, AbortSignal.any([signal, gone.signal]), () =>
+    view.isConnected ? update() : gone.abort(),
+  );
+  return view;
 }

@@ -1,8 +1,9 @@
 import { get, path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { mayChange } from "../lib/roles.js";
+import { buildState } from "../views/build-state.js";
 import { ask, button, field, snippet } from "../widgets/controls.js";
-import { badge, empty, heading, hint, link, table, timeAgo } from "../widgets/display.js";
+import { empty, heading, hint, link, table, timeAgo } from "../widgets/display.js";
 
 /** @type {Page} */
 export async function domainsPage({ session, signal }) {
@@ -36,12 +37,6 @@ export async function domainsPage({ session, signal }) {
         : none,
     ),
   ];
-}
-
-/** @param {Domain} domain */
-export function buildState({ revision, built_revision }) {
-  if (built_revision === null) return badge("plain", "Not built");
-  return built_revision === revision ? badge("good", "Built") : badge("warn", "Changed since its build");
 }
 
 /** @param {Domain} domain */

@@ -1,3 +1,4 @@
+import { remember } from "../lib/address.js";
 import { get, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, dollars, percent, plural } from "../lib/format.js";
@@ -8,6 +9,7 @@ import { button, snippet } from "../widgets/controls.js";
 import { card, empty, failure, heading, notice } from "../widgets/display.js";
 
 const REFRESH_MS = 10_000;
+const COUNTING_MS = 500;
 const SPANS = new Map([
   ["hour", "1 hour"],
   ["day", "24 hours"],
@@ -32,14 +34,14 @@ export async function overviewPage({ query, signal }) {
     ]);
     if (asked !== span) return;
     const [{ uncounted, records }, text] = [state[0], JSON.stringify([state, new Date().getMinutes()])];
-    const counting = `Counting, newest first: ${count(records - uncounted)} of ${plural(records, "record")} so far.`;
+    const counting = `Counting: ${count(records - uncounted)} of ${plural(records, "record")} so far.`;
     fill(status, uncounted > 0 && notice("info", counting));
     // Drawing again would take the focus from whoever is moving through the page.
     if (isAsked || (text !== shown && (uncounted > 0 || !body.querySelector(":focus-visible")))) {
       fill(body, dashboard(...state));
       shown = text;
     }
-    schedule(uncounted > 0 ? 0 : REFRESH_MS, uncounted > 0);
+    schedule(uncounted > 0 ? COUNTING_MS : REFRESH_MS, uncounted > 0);
   }
 
   /** @param {number} wait @param {boolean} isAsked */
@@ -59,7 +61,7 @@ export async function overviewPage({ query, signal }) {
     const choice = button(label, () => {
       span = name;
       choices.forEach((each) => (each.ariaPressed = String(each === choice)));
-      history.replaceState(null, "", withQuery("#/overview", { span }));
+      remember({ span });
       schedule(0, true);
     });
     choice.ariaPressed = String(name === span);

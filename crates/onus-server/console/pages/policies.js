@@ -45,7 +45,7 @@ export async function policiesPage(visit) {
     h(
       "div",
       "columns even top",
-      kind === "domain" ? await domainPolicyBench(name, visit) : profileBench(name, routing),
+      kind === "domain" ? await domainPolicyBench(name, visit) : profileBench(name, routing, visit.session),
     ),
   ];
 }

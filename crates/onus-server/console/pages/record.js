@@ -1,6 +1,6 @@
 // One record: for a decision, why it came out as it did.
 
-import { get, path, Refusal } from "../lib/api.js";
+import { get, path, Refusal, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, moment, words } from "../lib/format.js";
 import { prettyJson } from "../lib/notation.js";
@@ -60,7 +60,14 @@ export async function recordPage(visit) {
             ["Hash", digest(record.hash)],
             ["Follows", digest(record.prev_hash)],
             ["Key", digest(record.key_id)],
-            ["Caller", payload?.caller && [caller, digest(payload.caller)]],
+            [
+              "Caller",
+              payload?.caller && [
+                caller,
+                digest(payload.caller),
+                h("p", {}, link(withQuery("#/decisions", { caller: payload.caller }), "Their decisions")),
+              ],
+            ],
             ["Mode", record.mode],
             ...read.map(([name, it]) => /** @type {[string, Child]} */ ([`Read ${words(name)}`, digest(it)])),
           ]),
@@ -81,12 +88,12 @@ async function explain({ seq, type, payload }, visit) {
     return { body: notice("info", "This record's payload was purged. Its hash and signature remain.") };
   if (type === "verdict") {
     if (payload.capability === "routing.route") return explainRoute(seq, payload, visit);
-    return "gate" in payload ? explainTool(payload, visit) : explainClaims(payload, visit);
+    return "gate" in payload ? explainTool(payload, visit) : explainClaims(seq, payload, visit);
   }
   if ("verdict" in payload) return explainStep(type, /** @type {ActionStep} */ (payload), visit.session);
   if (type === "execution_result") {
     const outcome = /** @type {CallOutcome} */ (/** @type {unknown} */ (payload));
-    return { body: callView(outcome), facts: [["Ranking", recordLink(outcome.call)]] };
+    return { body: await callView(outcome, visit), facts: [["Ranking", recordLink(outcome.call)]] };
   }
   const members = Object.entries(payload).filter(([name]) => !name.startsWith("_"));
   return { body: card("Payload", snippet(prettyJson(Object.fromEntries(members)))) };

@@ -12,7 +12,7 @@ import { outlet } from "../widgets/controls.js";
 import { card, empty, failure, heading, hint, link, table } from "../widgets/display.js";
 import { revealed } from "../widgets/revealed.js";
 
-const MOST = 100;
+const PAGE = 100;
 const REFRESH_MS = 5000;
 
 /** @type {import("../widgets/display.js").Column<Review>[]} */
@@ -31,7 +31,8 @@ const COLUMNS = [
 
 /** @type {Page} */
 export async function reviewsPage(visit) {
-  const { session, signal } = visit;
+  const { session, signal, query } = visit;
+  const offset = Math.max(Number.parseInt(query.get("offset") ?? "") || 0, 0);
   const [queue, keys, problems] = [
     h("section", { class: "card", "aria-label": "Queue" }),
     h("div", "columns even top"),
@@ -39,8 +40,8 @@ export async function reviewsPage(visit) {
   ];
 
   async function showQueue() {
-    /** @type {{ reviews: Review[] }} */
-    const { reviews } = await get(`reviews?limit=${MOST}`, signal);
+    /** @type {{ reviews: Review[], has_more: boolean }} */
+    const { reviews, has_more } = await get(`reviews?limit=${PAGE}&offset=${offset}`, signal);
     const view = table(reviews, COLUMNS);
     view.classList.add("records");
     const focused = queue.querySelector("a:focus")?.getAttribute("href");
@@ -49,7 +50,14 @@ export async function reviewsPage(visit) {
       reviews.length
         ? view
         : empty("Nothing is waiting", "A request appears here when its policy sends it to review."),
-      reviews.length === MOST && hint(`These are the ${count(MOST)} that expire first. There may be more.`),
+      (has_more || offset > 0) &&
+        h(
+          "div",
+          "row",
+          reviews.length > 0 && hint(`${count(offset + 1)} to ${count(offset + reviews.length)}`),
+          offset > 0 && link(`#/reviews?offset=${Math.max(offset - PAGE, 0)}`, "← Sooner"),
+          has_more && link(`#/reviews?offset=${offset + PAGE}`, "Later →"),
+        ),
     );
     [...queue.querySelectorAll("a")]
       .find((it) => it.getAttribute("href") === focused)

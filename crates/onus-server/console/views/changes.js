@@ -3,6 +3,7 @@
 import { diffLines } from "../lib/diff.js";
 import { fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
+import { parseExactly } from "../lib/json.js";
 import { prettyJson } from "../lib/notation.js";
 import { button, field, select } from "../widgets/controls.js";
 import { empty, hint } from "../widgets/display.js";
@@ -61,7 +62,7 @@ export function comparePanel(draft, saved) {
 /** A draft that is not JSON is compared as it stands. @param {string} text */
 function tidied(text) {
   try {
-    return prettyJson(JSON.parse(text));
+    return prettyJson(parseExactly(text));
   } catch {
     return text;
   }

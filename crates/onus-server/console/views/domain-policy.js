@@ -1,13 +1,16 @@
 // The bench for a domain's policy: edit, try, backtest, compare and save.
 
-import { get, path, send } from "../lib/api.js";
+import { get, getExactly, path, Refusal, send, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { draftOf } from "../lib/drafts.js";
+import { parseExactly } from "../lib/json.js";
 import { moment } from "../lib/format.js";
 import { prettyJson } from "../lib/notation.js";
 import { mayChange } from "../lib/roles.js";
-import { action, ask, field, form, outlet, tabs } from "../widgets/controls.js";
+import { action, ask, button, field, form, outlet, tabs } from "../widgets/controls.js";
 import { card, hint, notice } from "../widgets/display.js";
 import { backtestPanel } from "./backtest.js";
+import { stalenessOf } from "./build-state.js";
 import { changesView, comparePanel } from "./changes.js";
 import { admitted, openDraft } from "./draft.js";
 import { judgementView } from "./judgement.js";
@@ -20,10 +23,16 @@ export async function domainPolicyBench(name, { session, signal }) {
   const target = path`domains/${name}/policy`;
   /** Newest first. @returns {Promise<PolicyVersion[]>} */
   const history = async () =>
-    /** @type {{ versions: PolicyVersion[] }} */ (await get(`${target}/versions`, signal)).versions.reverse();
+    /** @type {{ versions: PolicyVersion[] }} */ (
+      await getExactly(`${target}/versions`, signal)
+    ).versions.reverse();
+  /** @type {Domain} */
+  const { id } = await get(path`domains/${name}`, signal);
   let versions = await history();
   const inForce = () => prettyJson(versions[0]?.policy ?? DEFAULTS);
-  const draft = openDraft(target, inForce(), (policy) => send("POST", `${target}/trial`, { policy }));
+  const draft = openDraft(draftOf(session, `domains/${id}`), inForce(), versions[0]?.version ?? 0, (policy) =>
+    send("POST", `${target}/trial`, { policy }),
+  );
   const [output, standing] = [outlet(), hint()];
   const showStanding = () =>
     fill(
@@ -38,36 +47,61 @@ export async function domainPolicyBench(name, { session, signal }) {
       : [["The defaults", inForce()]],
   );
 
-  async function review() {
-    const [text, known] = [await draft.checked(), versions.length];
+  const newest = () => versions[0]?.version ?? 0;
+  /** @param {number} version */
+  const textOf = (version) => prettyJson(versions.find((it) => it.version === version)?.policy ?? DEFAULTS);
+  function followNewest() {
+    draft.rebase(inForce(), newest());
+    showStanding();
+    compare.refresh();
+  }
+
+  /** Both texts are kept: theirs as a version, and this one as the draft. */
+  function conflict() {
+    const goOn = () => {
+      followNewest();
+      fill(output, notice("info", `The draft now follows version ${newest()}. Review it, and save.`));
+    };
+    return [
+      notice(
+        "warn",
+        `Version ${newest()} was saved while you were editing. Nothing of yours was saved, and your draft is kept.`,
+      ),
+      h("h3", {}, `What changed from version ${draft.base()} to ${newest()}`),
+      changesView(textOf(draft.base()), inForce()),
+      hint("Put into your draft whatever of that should stay. Saving replaces the whole policy."),
+      h("div", "row", button(`Go on from version ${newest()}`, goOn)),
+    ];
+  }
+
+  /** @param {string} text */
+  async function save(text) {
+    try {
+      await send("PUT", withQuery(target, { base_version: draft.base() }), text);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 409)) throw error;
+      versions = await history();
+      return conflict();
+    }
     versions = await history();
-    const tidy = prettyJson(JSON.parse(text));
+    followNewest();
+    draft.revert();
+    return notice("good", `Saved as version ${newest()}.`);
+  }
+
+  async function review() {
+    const text = await draft.checked();
+    versions = await history();
+    const tidy = prettyJson(parseExactly(text));
     if (versions.length && tidy === inForce())
       return notice("info", "The draft is the policy in force already.");
+    if (draft.base() !== newest()) return conflict();
+    const effect = `Every decision on ${name} uses it from now on. Deployments keep the policy that they were frozen with.`;
     ask(
-      `Put version ${versions.length + 1} in force?`,
-      [
-        versions.length > known &&
-          notice(
-            "warn",
-            `Version ${versions.length} was saved while you were editing. These changes are from it.`,
-          ),
-        h(
-          "p",
-          "muted",
-          `Every decision on ${name} uses it from now on. Deployments keep the policy that they were frozen with.`,
-        ),
-        changesView(inForce(), tidy),
-      ],
+      `Put version ${newest() + 1} in force?`,
+      [h("p", "muted", effect), changesView(inForce(), tidy)],
       "Put in force",
-      async () => {
-        await send("PUT", target, text);
-        versions = await history();
-        draft.rebase(inForce());
-        showStanding();
-        compare.refresh();
-        fill(output, notice("good", `Saved as version ${versions[0].version}.`));
-      },
+      async () => void fill(output, await save(text)),
     );
   }
 
@@ -87,12 +121,12 @@ export async function domainPolicyBench(name, { session, signal }) {
       ),
     ),
     tabs([
-      ["Try", tryPanel(`${target}/trial`, draft, versions[0]?.policy)],
+      ["Try", tryPanel(name, draft, versions[0]?.policy)],
       [
         "Backtest",
-        backtestPanel("this domain's recorded decisions", draft, (text) => ({
+        backtestPanel("the decisions of this domain, and not of its deployments,", draft, (text) => ({
           domain: name,
-          policy: JSON.parse(text),
+          policy: parseExactly(text),
         })),
       ],
       ["Compare", compare.view, compare.refresh],
@@ -100,8 +134,8 @@ export async function domainPolicyBench(name, { session, signal }) {
   ];
 }
 
-/** @param {string} target @param {import("./draft.js").Draft} draft @param {Policy} [saved] */
-function tryPanel(target, draft, saved) {
+/** @param {string} domain @param {import("./draft.js").Draft} draft @param {Policy} [saved] */
+function tryPanel(domain, draft, saved) {
   const rules = saved?.authority?.actions ?? [];
   const text = h("textarea", {
     rows: 3,
@@ -144,15 +178,18 @@ function tryPanel(target, draft, saved) {
       facts_input,
     };
     /** @type {Judgement | null} */
-    const result = admitted(await send("POST", target, { policy, request }));
-    return result && draft.resultOf(policy, judgementView(result, request, JSON.parse(policy)));
+    const result = admitted(await send("POST", path`domains/${domain}/policy/trial`, { policy, request }));
+    return (
+      result &&
+      draft.resultOf(policy, await stalenessOf(domain), judgementView(result, request, JSON.parse(policy)))
+    );
   });
 }
 
 /** @param {string} text @returns {Record<string, Json> | null} */
 function parsedFacts(text) {
   try {
-    return JSON.parse(text.trim() || "null");
+    return parseExactly(text.trim() || "null");
   } catch (cause) {
     throw new Error('the facts must be a JSON object, such as {"amount": 120}', { cause });
   }

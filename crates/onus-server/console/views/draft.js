@@ -1,7 +1,6 @@
 // A policy in the editor, with whatever has been typed since it was saved.
 
 import { h } from "../lib/dom.js";
-import { drafts } from "../lib/drafts.js";
 import { button } from "../widgets/controls.js";
 import { badge, notice } from "../widgets/display.js";
 import { editor } from "../widgets/editor.js";
@@ -9,11 +8,14 @@ import { editor } from "../widgets/editor.js";
 /** @typedef {ReturnType<typeof openDraft>} Draft */
 
 /**
- * @param {string} key What its edits are kept under.
+ * @param {ReturnType<typeof import("../lib/drafts.js").draftOf>} store Where its edits are kept.
  * @param {string} saved The text in force.
+ * @param {number} version That text's version.
  * @param {(text: string) => Promise<Trial>} check
  */
-export function openDraft(key, saved, check) {
+export function openDraft(store, saved, version, check) {
+  const kept = store.get();
+  let base = kept?.base ?? version;
   const revert = () => input.replace(saved);
   const marker = h("div", "row", badge("warn", "Edited"), button("Discard", revert, "link"));
   /** @type {Map<Element, () => void>} */
@@ -27,10 +29,11 @@ export function openDraft(key, saved, check) {
   function keep(text) {
     watchers.forEach((update, view) => (view.isConnected ? update() : watchers.delete(view)));
     marker.hidden = text === saved;
-    if (marker.hidden) drafts.delete(key);
-    else drafts.set(key, text);
+    if (!marker.hidden) return store.set({ text, base });
+    base = version;
+    store.forget();
   }
-  const input = editor("Draft", drafts.get(key) ?? saved, check, keep);
+  const input = editor("Draft", kept?.text ?? saved, check, keep);
   keep(input.text());
   return {
     ...input,
@@ -48,11 +51,14 @@ export function openDraft(key, saved, check) {
       admitted(await check(text));
       return text;
     },
-    /** @param {string} text What is now in force. */
-    rebase(text) {
-      saved = text;
-      revert();
+    /** The version that its edits began from. */
+    base: () => base,
+    /** Has the edits count as made on what is now in force. @param {string} text @param {number} newest */
+    rebase(text, newest) {
+      [saved, version, base] = [text, newest, newest];
+      keep(input.text());
     },
+    revert,
   };
 }
 

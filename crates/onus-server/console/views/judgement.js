@@ -115,6 +115,9 @@ function reasons({ decision, reasons }, claims) {
   return [h("ul", {}, items), rest.length > 0 && disclosure(`${rest.length} more`, () => h("ul", {}, rest))];
 }
 
+/** @param {Claim} claim */
+export const claimWithGrounds = (claim) => claimView(claim, grounds(claim));
+
 /** @param {Claim} claim @param {Child} basis @param {Child} [mark] */
 function claimView({ claim, verdict, unaccounted, policy }, basis, mark) {
   const rules = policy.matched_rules.map(({ id, type, action, reason }) =>
@@ -161,7 +164,7 @@ function grounds({ demotion_reason, sources, support }) {
   return [
     demotion_reason && h("p", "muted", DEMOTIONS.get(demotion_reason) ?? words(demotion_reason)),
     quotes,
-    support !== undefined && support > 0 && support < 1000 && hint(`Support: ${support} of 1000.`),
+    support !== undefined && hint(`Support: ${support} of 1000.`),
   ];
 }
 

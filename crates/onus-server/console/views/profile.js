@@ -2,6 +2,8 @@
 
 import { path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { draftOf } from "../lib/drafts.js";
+import { parseExactly } from "../lib/json.js";
 import { words } from "../lib/format.js";
 import { prettyJson, profileToml } from "../lib/notation.js";
 import { action, field, form, outlet, snippet, tabs } from "../widgets/controls.js";
@@ -14,11 +16,11 @@ import { rankingView } from "./ranking.js";
 const TRIAL = "routing/trial";
 const NEEDS = ["tools", "vision", "json_mode"];
 
-/** @param {string} name @param {Routing} routing */
-export function profileBench(name, { profiles, envelope }) {
+/** @param {string} name @param {Routing} routing @param {Session} session */
+export function profileBench(name, { profiles, envelope }, session) {
   /** @param {string} term */
-  const tidy = (term) => prettyJson(JSON.parse(term));
-  const draft = openDraft(path`profiles/${name}`, tidy(profiles[name]), (policy_ir) =>
+  const tidy = (term) => prettyJson(parseExactly(term));
+  const draft = openDraft(draftOf(session, path`profiles/${name}`), tidy(profiles[name]), 0, (policy_ir) =>
     send("POST", TRIAL, { policy_ir }),
   );
   const others = Object.keys(profiles).filter((other) => other !== name);
@@ -33,7 +35,7 @@ export function profileBench(name, { profiles, envelope }) {
       code("POST /api/routing/reload"),
       ".",
     );
-    return draft.resultOf(term, snippet(profileToml(name, JSON.parse(term))), advice);
+    return draft.resultOf(term, snippet(profileToml(name, parseExactly(term))), advice);
   }
   return [
     card(

@@ -13,16 +13,16 @@ const DIVERGED = "The recorded inputs now give another ranking, which is the one
 const NO_OUTCOME = "The call has no outcome: it is in flight, a crash cut it off, or it was purged.";
 
 /** @param {number} seq @param {RouteVerdict} verdict @param {Visit} visit @returns {Promise<Explanation>} */
-export async function explainRoute(seq, verdict, { signal }) {
+export async function explainRoute(seq, verdict, visit) {
   const { request, result } = verdict;
   /** @param {Json | undefined} value */
   const json = (value) => Object.keys(value ?? {}).length > 0 && h("code", "text", prettyJson(value));
   return {
-    body: await replayed(seq, verdict, signal).catch((error) => [headline(result), failure(error)]),
+    body: await replayed(seq, verdict, visit).catch((error) => [headline(result), failure(error)]),
     facts: [
       ["Profile", request.profile],
       ["Fingerprint", code(result.policy_fingerprint)],
-      ["Seed", String(request.seed)],
+      ["Seed", JSON.stringify(request.seed)],
       ["Own term", request.policy_ir && h("code", "text", request.policy_ir)],
       ["Requires", json(request.requirements)],
       ["Narrowed to", json(request.narrowing)],
@@ -30,8 +30,9 @@ export async function explainRoute(seq, verdict, { signal }) {
   };
 }
 
-/** @param {number} seq @param {RouteVerdict} verdict @param {AbortSignal} signal */
-async function replayed(seq, { request, result }, signal) {
+/** @param {number} seq @param {RouteVerdict} verdict @param {Visit} visit */
+async function replayed(seq, { request, result }, visit) {
+  const { signal } = visit;
   /** @type {Recollection} */
   const again = await get(path`records/${seq}/ranking`, signal);
   /** @type {SignedRecord<CallOutcome> | null} */
@@ -39,7 +40,9 @@ async function replayed(seq, { request, result }, signal) {
   return [
     headline(result, outcome?.payload),
     again.reproduced ? notice("good", REPRODUCED) : notice("bad", DIVERGED),
-    outcome ? callView(outcome.payload) : request.call !== undefined && notice("info", NO_OUTCOME),
+    outcome
+      ? await callView(outcome.payload, visit)
+      : request.call !== undefined && notice("info", NO_OUTCOME),
     rankingView(again),
   ];
 }
@@ -50,6 +53,10 @@ function headline({ ranked: [first], ranked_count, rejected_count }, outcome) {
   if (!first) return verdictLine("bad", "No route", summary);
   if (!outcome) return verdictLine("info", `${first} was ranked first`, summary);
   const order = outcome.served !== first && ` The first choice was ${first}.`;
+  if (outcome.withheld)
+    return verdictLine("warn", "Withheld", `A guard kept back the reply of ${outcome.served}. `, summary);
+  if (outcome.stop === "interrupted")
+    return verdictLine("bad", `The reply of ${outcome.served} broke off`, summary, order);
   if (outcome.stop !== "served") return verdictLine("bad", "Not served", summary, order);
   return verdictLine("info", `Served by ${outcome.served}`, summary, order);
 }

@@ -1,7 +1,8 @@
 // The parts that take input.
 
+import { queryOfPage, remember } from "../lib/address.js";
 import { fill, h, rove } from "../lib/dom.js";
-import { failure } from "./display.js";
+import { failure, hint } from "./display.js";
 
 /** @param {string} label @param {HTMLElement} control */
 export function field(label, control) {
@@ -62,14 +63,32 @@ export function form(fields, label, work, ...beside) {
  * @param {() => Promise<void>} work
  */
 export function ask(title, content, label, work) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
-  const close = () => dialog.close();
-  fill(
-    dialog,
-    h("h2", {}, title),
-    form(content, label, () => work().then(close), button("Cancel", close)),
+  openDialog(title, (close) => form(content, label, () => work().then(close), button("Cancel", close)));
+}
+
+/** Shows `content` in a dialog, once it has come. @param {string} title @param {Promise<Child>} content */
+export function inform(title, content) {
+  const body = fill(outlet(), hint("Loading…"));
+  content.catch(failure).then((shown) => fill(body, shown));
+  openDialog(title, (close) => [body, h("div", "row", button("Close", close))]);
+}
+
+/** @param {string} title @param {(close: () => void) => Child} content */
+function openDialog(title, content) {
+  const main = document.querySelector("main");
+  const onclose = () => {
+    dialog.remove();
+    // What opened it may have gone with the change that it made.
+    if (!main?.contains(document.activeElement)) main?.querySelector("h1")?.focus({ preventScroll: true });
+  };
+  const dialog = h("dialog", { "aria-label": title, onclose });
+  main?.append(
+    fill(
+      dialog,
+      h("h2", {}, title),
+      content(() => dialog.close()),
+    ),
   );
-  document.querySelector("main")?.append(dialog);
   dialog.showModal();
 }
 
@@ -85,10 +104,19 @@ export function tabs(pages) {
     pages[chosen][2]?.();
   };
   const handles = pages.map(([title], index) =>
-    h("button", { type: "button", role: "tab", onclick: () => show(index) }, title),
+    h("button", { type: "button", role: "tab", onclick: () => choose(index) }, title),
   );
-  rove(handles, 0);
-  show(0);
+  /** @param {number} index */
+  const choose = (index) => {
+    remember({ tab: pages[index][0].toLowerCase() });
+    show(index);
+  };
+  const first = Math.max(
+    pages.findIndex(([title]) => title.toLowerCase() === queryOfPage().get("tab")),
+    0,
+  );
+  rove(handles, first);
+  show(first);
   return h("section", "card", h("div", { role: "tablist" }, handles), panels);
 }
 

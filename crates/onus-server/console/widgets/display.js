@@ -112,7 +112,9 @@ export function properties(rows) {
  * @param {Column<Row>[]} columns
  */
 export function table(rows, columns) {
-  const titles = columns.map(([title, , style]) => h("th", { class: style, scope: "col" }, title));
+  const titles = columns.map(([title, , style]) =>
+    h("th", { class: style, scope: "col" }, title || h("span", "unseen", "Actions")),
+  );
   const body = rows.map((row, index) => {
     const cells = columns.map(([title, cell, style]) =>
       h("td", { class: style, "data-title": title }, cell(row, index)),

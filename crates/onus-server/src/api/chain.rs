@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use onus_history::{ExportFormat, Page, Selection, export_archive, export_records};
+use onus_history::{AuditNeeds, ExportFormat, Page, Selection, export_archive, export_records};
 use onus_instance::{Instance, Token};
 use onus_ledger::{Committed, Record, Rotation};
 use onus_records::{AdminAction, Seq};
@@ -37,6 +37,30 @@ pub(crate) struct Stretch {
     until: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Period {
+    /// Start at this date (in UTC) or RFC 3339 time.
+    since: Option<String>,
+    /// End before this date or time.
+    until: Option<String>,
+}
+
+impl Period {
+    fn selection(self) -> Result<Selection, Problem> {
+        let (since, until) = (moment("since", self.since)?, moment("until", self.until)?);
+        Ok(Selection { since, until, ..Selection::default() })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Needs {
+    #[serde(flatten)]
+    needs: AuditNeeds,
+    /// The model that this server reads with, where a domain names no other.
+    usual_reader: String,
+}
+
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Checkpointed {
     /// None if the last record already was a checkpoint.
@@ -48,12 +72,8 @@ pub(crate) struct Checkpointed {
 /// A caller sees only its own.
 #[utoipa::path(get, path = "/api/records", tag = "chain", params(Filter), responses((status = OK, body = Page)))]
 pub(crate) async fn list_records(app: App, token: Caller, Query(filter): Query<Filter>) -> Reply<Page> {
-    let search = filter.search(&token)?;
-    app.quick(move |instance| {
-        onus_history::page(&*instance.ledger().snapshot()?, &[search.query], search.limit)
-    })
-    .await
-    .map(Json)
+    let (search, limit) = filter.search(&token)?;
+    app.quick(move |instance| search.page(&*instance.ledger().snapshot()?, limit)).await.map(Json)
 }
 
 /// Get a record, as its line in an export
@@ -94,13 +114,24 @@ pub(crate) async fn export(app: App, Query(stretch): Query<Stretch>) -> Result<R
 }
 
 /// Stream a bundle as a tar archive, for `onus audit`
-#[utoipa::path(get, path = "/api/export/bundle", tag = "chain",
+#[utoipa::path(get, path = "/api/export/bundle", tag = "chain", params(Period),
     responses((status = OK, body = String, content_type = "application/x-tar")))]
-pub(crate) async fn export_bundle(app: App) -> Result<Response, Problem> {
-    let instance = std::sync::Arc::clone(&app.instance);
+pub(crate) async fn export_bundle(app: App, Query(period): Query<Period>) -> Result<Response, Problem> {
+    let (instance, selection) = (std::sync::Arc::clone(&app.instance), period.selection()?);
+    // Once the archive has begun, there is no way left to say why it cannot be made.
+    app.quick(move |instance| selection.check_holds_records(&*instance.ledger().snapshot()?)).await?;
     download(&app, "bundle.tar", "application/x-tar", move |chain, out| {
-        export_archive(chain, &|head| instance.ledger().sign_head(head), out)
+        export_archive(chain, &selection, &|head| instance.ledger().sign_head(head), out)
     })
+}
+
+/// Say what the audit of a bundle will need besides the keys
+#[utoipa::path(get, path = "/api/export/needs", tag = "chain", params(Period), responses((status = OK, body = Needs)))]
+pub(crate) async fn audit_needs(app: App, Query(period): Query<Period>) -> Reply<Needs> {
+    let selection = period.selection()?;
+    let needs =
+        app.quick(move |instance| AuditNeeds::of(&*instance.ledger().snapshot()?, &selection)).await?;
+    Ok(Json(Needs { needs, usual_reader: app.instance.settings().usual_reader().to_owned() }))
 }
 
 /// Write a checkpoint now

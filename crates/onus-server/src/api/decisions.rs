@@ -53,7 +53,14 @@ pub(crate) async fn adjudication_run(
     responses((status = OK, body = EvidencePackage)))]
 pub(crate) async fn evaluate(Asked(asker, mut request): Asked<EvaluateRequest>) -> Result<Response, Problem> {
     let target = request.domain.take().map_or(Target::OwnSources, Target::Domain);
-    asker.adjudicate(target, Ask::Evaluate(request.submission()?)).await
+    let submission = if request.has_files() {
+        // A long PDF takes as long as a reader does.
+        let place = asker.service.readings.enter()?;
+        asker.service.slow(move |_| (request.submission(), drop(place)).0).await?
+    } else {
+        request.submission()?
+    };
+    asker.adjudicate(target, Ask::Evaluate(submission)).await
 }
 
 /// Rank the configured routes

@@ -53,13 +53,19 @@ pub(crate) struct DeploymentState {
 }
 
 #[derive(Serialize, ToSchema)]
+pub(crate) struct DeploymentHealth {
+    /// Why it would not serve a call now. None if it would.
+    fault: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
 pub(crate) struct Deployments {
     deployments: Vec<DeploymentState>,
 }
 
 /// Freeze a domain as it stands
 ///
-/// A domain that fails its curriculum is refused with 409.
+/// A domain that fails its curriculum, or whose files have changed since its build, is refused with 409.
 #[utoipa::path(post, path = "/api/domains/{id}/freeze", tag = "deployments", params(Named),
     request_body = Option<Freeze>, responses((status = CREATED, body = FrozenPackage)))]
 pub(crate) async fn freeze_domain(
@@ -69,7 +75,7 @@ pub(crate) async fn freeze_domain(
     Body(Freeze { codename }): Body<Freeze>,
 ) -> Created<FrozenPackage> {
     let freeze = move |instance: &Instance| {
-        instance.freeze(admin.principal, &*instance.hosted(&id)?, codename.as_deref(), None, &())
+        instance.freeze(admin.principal, &*instance.hosted_as_built(&id)?, codename.as_deref(), None, &())
     };
     app.slow(freeze).await.map(created)
 }
@@ -123,6 +129,16 @@ pub(crate) async fn create_deployment(
     params(("id", description = "Its id or name", example = "live")), responses((status = OK, body = DeploymentState)))]
 pub(crate) async fn get_deployment(app: App, Path(id): Path<String>) -> Reply<DeploymentState> {
     Ok(Json(state(&app, app.quick(move |instance| instance.deployment(&id)).await?)))
+}
+
+/// Ask a deployment whether it is there, and is what was deployed
+///
+/// A child of this server that is not running is started first.
+#[utoipa::path(get, path = "/api/deployments/{id}/health", tag = "deployments",
+    params(("id", description = "Its id or name", example = "live")), responses((status = OK, body = DeploymentHealth)))]
+pub(crate) async fn deployment_health(app: App, Path(id): Path<String>) -> Reply<DeploymentHealth> {
+    let supervised = app.supervised(id).await?;
+    Ok(Json(DeploymentHealth { fault: app.supervisor.check(&supervised).await.err() }))
 }
 
 /// Take a deployment out of service

@@ -50,7 +50,7 @@ pub(crate) struct Sources {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Upload {
-    /// Each file, by its path in a domain's folder. The policy has its own route.
+    /// Each file, by its path in a domain's folder, or by its name alone for the usual place. The policy has its own route.
     #[schema(example = json!({"corpus/funding.md": "Treasury funds HHS."}))]
     files: BTreeMap<String, FileContent>,
 }
@@ -88,6 +88,27 @@ impl Upload {
 pub(crate) struct About {
     /// Only the facts about this entity.
     entity: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OneFile {
+    /// Its path in the domain.
+    #[param(example = "corpus/handbook.md")]
+    path: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct FileText {
+    /// As it is stored: extracted and masked.
+    text: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Base {
+    /// The version that the change began from, or 0 for none. If another has been saved since, the answer is 409.
+    base_version: Option<u32>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -132,6 +153,41 @@ pub(crate) async fn create_domain(
 #[utoipa::path(get, path = "/api/domains/{id}", tag = "domains", params(Named), responses((status = OK, body = HostedDomain)))]
 pub(crate) async fn get_domain(app: App, Path(Named { id }): Path<Named>) -> Reply<HostedDomain> {
     app.quick(move |instance| instance.hosted_domain(&id)).await.map(Json)
+}
+
+/// Delete a domain, with its files and policies
+///
+/// Its records and frozen packages stay. While a token or a setting names it, the answer is 409.
+#[utoipa::path(delete, path = "/api/domains/{id}", tag = "domains", params(Named), responses((status = OK, body = HostedDomain)))]
+pub(crate) async fn delete_domain(
+    app: App,
+    admin: Caller,
+    Path(Named { id }): Path<Named>,
+) -> Reply<HostedDomain> {
+    app.slow(move |instance| instance.delete_domain(admin.principal, &id)).await.map(Json)
+}
+
+/// Get the text of one of a domain's files
+#[utoipa::path(get, path = "/api/domains/{id}/source", tag = "domains", params(Named, OneFile),
+    responses((status = OK, body = FileText)))]
+pub(crate) async fn get_source(
+    app: App,
+    Path(Named { id }): Path<Named>,
+    Query(file): Query<OneFile>,
+) -> Reply<FileText> {
+    Ok(Json(FileText { text: app.quick(move |instance| instance.hosted_file(&id, &file.path)).await? }))
+}
+
+/// Remove one of a domain's files
+#[utoipa::path(delete, path = "/api/domains/{id}/source", tag = "domains", params(Named, OneFile),
+    responses((status = OK, body = HostedDomain)))]
+pub(crate) async fn remove_source(
+    app: App,
+    admin: Caller,
+    Path(Named { id }): Path<Named>,
+    Query(file): Query<OneFile>,
+) -> Reply<HostedDomain> {
+    app.slow(move |instance| instance.remove_file(admin.principal, &id, &file.path)).await.map(Json)
 }
 
 /// List a domain's files
@@ -216,17 +272,18 @@ pub(crate) async fn get_policy(app: App, Path(Named { id }): Path<Named>) -> Rep
 /// Put a policy in force
 ///
 /// The body is an `earl-domain-policy/1` document. One that equals the newest is no new version.
-#[utoipa::path(put, path = "/api/domains/{id}/policy", tag = "domains", params(Named),
+#[utoipa::path(put, path = "/api/domains/{id}/policy", tag = "domains", params(Named, Base),
     request_body(content = Object, example = json!({"format": "earl-domain-policy/1", "name": "defaults"})),
     responses((status = OK, body = PolicyPut)))]
 pub(crate) async fn put_policy(
     app: App,
     admin: Caller,
     Path(Named { id }): Path<Named>,
+    Query(Base { base_version }): Query<Base>,
     Body(document): Body<Value>,
 ) -> Reply<PolicyPut> {
     let (newest, warnings) =
-        app.slow(move |instance| instance.put_policy(admin.principal, &id, &document)).await?;
+        app.slow(move |instance| instance.put_policy(admin.principal, &id, &document, base_version)).await?;
     Ok(Json(PolicyPut { newest, warnings }))
 }
 

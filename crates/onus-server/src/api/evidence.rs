@@ -6,6 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{App, Reply};
+use crate::problem::Problem;
 
 const PYTHON: &str = "text/x-python; charset=utf-8";
 
@@ -32,6 +33,14 @@ pub(crate) async fn public_key(app: App) -> Reply<PublicKey> {
         public_key: hex::encode(raw),
         public_key_pem,
     }))
+}
+
+/// Get every public key that the instance has had, as one PEM file
+#[utoipa::path(get, path = "/api/evidence/public-keys", tag = "evidence",
+    responses((status = OK, body = String, content_type = "application/x-pem-file")))]
+pub(crate) async fn public_keys(app: App) -> Result<impl IntoResponse, Problem> {
+    let pems = app.quick(|instance| instance.ledger().public_keys()).await?;
+    Ok(([(header::CONTENT_TYPE, "application/x-pem-file")], pems))
 }
 
 /// Get `verify_evidence_package.py`, which checks a package offline

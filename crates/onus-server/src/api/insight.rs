@@ -1,6 +1,6 @@
 //! What is read from the chain to explain it: the overview, shared inputs and whole rankings.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use axum::{
     Json,
@@ -9,6 +9,7 @@ use axum::{
     response::IntoResponse,
 };
 use onus_history::{Activity, Recollection, RecordSummary, Span, recollect};
+use onus_instance::Retrial;
 use onus_json::Digest;
 use onus_ledger::LedgerError;
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ use super::{
 use crate::problem::Problem;
 
 /// How long one request counts before it answers with what it has.
-const PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_millis(150);
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -58,13 +59,12 @@ pub(crate) struct RoutingInForce {
 
 /// Count recent decisions by outcome, and calls by route
 ///
-/// A server reads each record once. While `uncounted` is above 0, ask again for the rest.
+/// While `uncounted` is above 0, the server is still counting.
 #[utoipa::path(get, path = "/api/overview", tag = "chain", params(Lately), responses((status = OK, body = Overview)))]
 pub(crate) async fn overview(app: App, Query(Lately { span }): Query<Lately>) -> Reply<Overview> {
-    let mut counter = Arc::clone(&app.counter).lock_owned().await;
     let overview = app.quick(move |instance| {
         let chain = &*instance.ledger().snapshot()?;
-        let activity = counter.read(chain, instance.ledger().now(), span, PATIENCE)?;
+        let activity = Activity::of(chain, instance.ledger().now(), span, PATIENCE)?;
         let (head, checkpoint) = (chain.head()?, chain.open_range_start()?.filter(|it| it.seq.0 > 0));
         let [head, checkpoint] = [head, checkpoint].map(|it| it.as_ref().map(RecordSummary::of));
         Ok::<_, LedgerError>(Overview { activity, head, checkpoint })
@@ -86,6 +86,17 @@ pub(crate) async fn get_input(app: App, Path(digest): Path<Digest>) -> Result<im
 pub(crate) async fn get_ranking(app: App, token: Caller, Path(seq): Path<u64>) -> Reply<Recollection> {
     let verdict = app.quick(move |instance| visible_record(instance, &token, seq)).await?;
     app.quick(move |instance| recollect(&*instance.ledger().snapshot()?, &verdict)).await.map(Json)
+}
+
+/// Say what a verdict on claims or an action would be now, recording nothing
+///
+/// Its domain's newest build and policy are used, or its deployment's package. Totals are taken as recorded.
+#[utoipa::path(post, path = "/api/records/{seq}/trial", tag = "chain", params(("seq", description = "Its position")),
+    responses((status = OK, body = Retrial)))]
+pub(crate) async fn retry_record(app: App, token: Caller, Path(seq): Path<u64>) -> Reply<Retrial> {
+    let (verdict, place) =
+        (app.quick(move |instance| visible_record(instance, &token, seq)).await?, app.readings.enter()?);
+    app.slow(move |instance| (instance.try_again(&verdict), drop(place)).0).await.map(Json)
 }
 
 /// Get this server's routes, envelope and profiles

@@ -12,6 +12,7 @@ mod paging;
 pub(crate) mod requests;
 pub(crate) mod reviewers;
 pub(crate) mod reviews;
+pub(crate) mod route_health;
 pub(crate) mod sign_on;
 mod streaming;
 pub(crate) mod tokens;

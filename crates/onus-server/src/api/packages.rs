@@ -9,11 +9,11 @@ use axum::{
     response::IntoResponse,
 };
 use onus_files::FileFault;
-use onus_history::{Page, RecordSummary};
+use onus_history::{Page, RecordSummary, Search};
 use onus_instance::{Instance, Token};
 use onus_kernel::KernelError;
 use onus_ledger::StoredPackage;
-use onus_records::{Adjudication, Capability, Evaluation, PackageId, Seq};
+use onus_records::{Adjudication, Evaluation, PackageId, Seq};
 use onus_verify::{Keys, PackageReport, Pin};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -58,16 +58,10 @@ pub(crate) struct Packages {
 /// A caller sees only its own.
 #[utoipa::path(get, path = "/api/evidence-packages", tag = "evidence", params(Filter), responses((status = OK, body = Packages)))]
 pub(crate) async fn list_packages(app: App, token: Caller, Query(filter): Query<Filter>) -> Reply<Packages> {
-    let search = filter.search(&token)?;
-    let with_packages = [Capability::Decide, Capability::Evaluate].map(|it| it.to_string()).into_iter();
-    let wanted =
-        with_packages.filter(|name| search.query.capability.as_ref().is_none_or(|only| only == name));
-    let narrowed = |name| onus_ledger::Query { capability: Some(name), ..search.query.clone() };
-    let queries: Vec<_> = wanted.map(narrowed).collect();
-    let Page { mut records, next_cursor } = app
-        .quick(move |instance| onus_history::page(&*instance.ledger().snapshot()?, &queries, search.limit))
-        .await?;
-    records.retain(|record| record.package_id.is_some());
+    let (search, limit) = filter.search(&token)?;
+    let search = Search { with_package: true, ..search };
+    let Page { records, next_cursor, .. } =
+        app.quick(move |instance| search.page(&*instance.ledger().snapshot()?, limit)).await?;
     Ok(Json(Packages { packages: records, next_cursor }))
 }
 

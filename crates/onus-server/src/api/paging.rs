@@ -1,17 +1,22 @@
 //! Which page of records a request asks for.
 
+use std::time::Duration;
+
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use onus_history::Moment;
+use onus_history::{Moment, Search};
 use onus_instance::Token;
 use onus_ledger::{Query, RECORD_TYPES};
-use onus_records::{Capability, Seq};
+use onus_records::{Capability, FailureReason, Principal, Seq};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::problem::Problem;
 
 const MAX_LIMIT: usize = 1000;
+const MAX_TEXT_BYTES: usize = 1000;
+/// A search that reads payloads takes this long only where they have no index yet.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +28,18 @@ pub(crate) struct Filter {
     capability: Option<String>,
     /// Only `ALLOW`, `REVIEW` or `DENY`.
     decision: Option<String>,
+    /// Only those with each of these words in a text, a question, an action's name or facts, or a call's routes.
+    #[param(max_length = 1000)]
+    text: Option<String>,
+    /// Only actions by this actor.
+    actor: Option<String>,
+    /// Only those of the domain or the deployment with this name.
+    domain: Option<String>,
+    /// Only those that this principal asked for.
+    #[param(value_type = Option<String>, pattern = "^[0-9a-f]{64}$")]
+    caller: Option<Principal>,
+    /// Only the outcomes of gateway calls that went wrong: `any`, `unserved`, `withheld`, or an attempt's reason.
+    failure: Option<String>,
     /// None signed before this date (in UTC) or RFC 3339 time.
     #[param(format = DateTime)]
     since: Option<String>,
@@ -46,15 +63,9 @@ enum Order {
     Desc,
 }
 
-/// A checked [`Filter`].
-pub(super) struct Search {
-    pub(super) query: Query,
-    pub(super) limit: usize,
-}
-
 impl Filter {
     /// A word that no record could match is refused: an empty page would pass for an answer.
-    pub(super) fn search(self, token: &Token) -> Result<Search, Problem> {
+    pub(super) fn search(self, token: &Token) -> Result<(Search, usize), Problem> {
         let refuse = |detail| Problem::new(StatusCode::BAD_REQUEST, detail);
         let one_of = |what, word: Option<String>, known: &[&str]| {
             let found = |word: String| {
@@ -74,14 +85,35 @@ impl Filter {
             from: cursor.filter(|_| !newest_first),
             to: cursor.filter(|_| newest_first),
             kind: one_of("type", self.kind, &RECORD_TYPES)?,
-            caller: token.confined_to(),
+            caller: token.confined_to().or(self.caller),
             capability: one_of("capability", self.capability, &capabilities.each_ref().map(String::as_str))?,
             decision: one_of("decision", self.decision, &["ALLOW", "REVIEW", "DENY"])?,
             since: time("since", self.since)?,
             until: time("until", self.until)?,
             newest_first,
         };
-        Ok(Search { query, limit: page_size(self.limit)? })
+        if self.caller.is_some_and(|caller| Some(caller) != query.caller) {
+            return Err(Problem::new(StatusCode::FORBIDDEN, "caller: this token reads only its own records"));
+        }
+        if self
+            .text
+            .as_ref()
+            .is_some_and(|it| it.len() > MAX_TEXT_BYTES || !it.contains(char::is_alphanumeric))
+        {
+            return Err(refuse(format!(
+                "text: expected a letter or a digit, in at most {MAX_TEXT_BYTES} bytes"
+            )));
+        }
+        let reasons = FailureReason::ALL.map(|it| it.to_string());
+        let failures: Vec<_> =
+            ["any", "unserved", "withheld"].into_iter().chain(reasons.iter().map(String::as_str)).collect();
+        let (text, actor, domain) = (self.text, self.actor, self.domain);
+        let failure = one_of("failure", self.failure, &failures)?;
+        let patience = [&text, &actor, &domain, &failure].iter().any(|it| it.is_some()).then_some(PATIENCE);
+        Ok((
+            Search { query, text, actor, domain, failure, patience, with_package: false },
+            page_size(self.limit)?,
+        ))
     }
 }
 

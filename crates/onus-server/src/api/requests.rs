@@ -65,6 +65,12 @@ pub(crate) struct EvaluateRequest {
 enum Source {
     Text(String),
     Named(InlineSource),
+    /// A file, such as a PDF, whose name says its kind.
+    File {
+        name: String,
+        #[schema(content_encoding = "base64")]
+        base64: String,
+    },
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,6 +109,10 @@ impl VerifyRequest {
 }
 
 impl EvaluateRequest {
+    pub(super) fn has_files(&self) -> bool {
+        self.sources.as_array().is_some_and(|all| all.iter().any(|source| source.get("base64").is_some()))
+    }
+
     pub(super) fn submission(self) -> Result<Submission, Fault> {
         Node::at(&self.sources, ["sources"].into_iter().collect()).items().map(drop)?;
         submission(self.text, self.question, Some(self.sources), self.expectations)

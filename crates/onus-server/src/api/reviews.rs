@@ -32,6 +32,8 @@ pub(crate) struct Length {
     /// How many at most; 100 by default.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
+    /// How many to pass over first.
+    offset: Option<u32>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -45,6 +47,8 @@ pub(crate) struct Patience {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct ReviewList {
     reviews: Vec<ListedReview>,
+    /// Whether others follow.
+    has_more: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -58,10 +62,14 @@ pub(crate) struct ActionResult {
 /// A caller sees only its own.
 #[utoipa::path(get, path = "/api/reviews", tag = "reviews", params(Length), responses((status = OK, body = ReviewList)))]
 pub(crate) async fn list_reviews(app: App, token: Caller, Query(length): Query<Length>) -> Reply<ReviewList> {
-    let limit = page_size(length.limit)?;
-    let reviews =
-        app.quick(move |instance| instance.open_reviews(limit, |review| token.may_see(review))).await?;
-    Ok(Json(ReviewList { reviews }))
+    let offset = length.offset.unwrap_or(0) as usize;
+    let end = offset + page_size(length.limit)?;
+    let first =
+        app.quick(move |instance| instance.open_reviews(end + 1, |review| token.may_see(review))).await?;
+    Ok(Json(ReviewList {
+        has_more: first.len() > end,
+        reviews: first.into_iter().take(end).skip(offset).collect(),
+    }))
 }
 
 /// Get a review with its verdict, or wait for it to be settled

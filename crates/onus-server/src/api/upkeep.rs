@@ -43,7 +43,7 @@ pub(crate) async fn purge(app: App, admin: Caller, Body(request): Body<PurgeRequ
         }
         Ok(match request.dry_run {
             true => ledger.expired(retention)?,
-            false => ledger.purge(retention, Some(admin.principal), |_| ControlFlow::Continue(()))?,
+            false => instance.purge(Some(admin.principal), |_| ControlFlow::Continue(()))?,
         })
     });
     purge.await.map(Json)

@@ -162,3 +162,30 @@ fn constraints_that_anthropic_cannot_enforce_are_told_to_the_model() {
     );
     assert_eq!(rig.audited_paths().last().unwrap(), "alpha:server_error beta:untranslatable");
 }
+
+#[test]
+fn turns_and_schemas_that_anthropic_refuses_are_fitted_or_pass_it_over() {
+    let rig = failing_over();
+    let turn = |role, content| json!({"role": role, "content": content});
+    rig.chat(json!({"messages": [turn("user", "Why?"), turn("assistant", "Answer: ")]})).json(200);
+    assert_eq!(rig.providers.last("beta").json()["messages"][1]["content"][0]["text"], "Answer:");
+    assert_eq!(adapted(&rig), json!(["prefill_trimmed"]));
+
+    let object = |member| json!({"type": "object", "properties": {"next": member}});
+    let format = |last| {
+        let mut schema = object(json!({"$ref": "#/$defs/a"}));
+        schema["$defs"] = json!({"a": object(json!({"$ref": "#/$defs/b"})), "b": object(last)});
+        json!({"response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}})
+    };
+    for (request, is_sent) in [
+        (json!({"messages": [turn("system", "Say hello.")]}), false),
+        (format(json!({"$ref": "#/$defs/a"})), false),
+        (format(json!({"type": "string"})), true),
+    ] {
+        let before = rig.providers.seen("beta").len();
+        rig.chat(request);
+        let attempts = rig.audited_paths().pop().unwrap();
+        assert_eq!(rig.providers.seen("beta").len() > before, is_sent, "{attempts}");
+        assert_eq!(attempts.contains("beta:untranslatable"), !is_sent, "{attempts}");
+    }
+}

@@ -35,6 +35,15 @@ router_settings: {fallbacks: [{chat: [own]}]}
 general_settings: {master_key: written-out-master}
 "#;
 
+const SECOND: &str = r#"
+litellm_settings: {enable_azure_ad_token_refresh: true}
+model_list:
+  - model_name: bare
+  - {model_name: chat, litellm_params: {model: azure/prod, api_base: "https://us.openai.azure.com/"}}
+  - {model_name: west, litellm_params: {model: bedrock/us-west-2/anthropic.m}, model_info: {max_output_tokens: 64000}}
+  - {model_name: near, litellm_params: {model: openai/gpt-4o, api_base: "https://near.example/v1"}}
+"#;
+
 fn prices() -> Value {
     let chat = |price: f64, vendor: &str| json!({"input_cost_per_token": price, "output_cost_per_token": 1e-5, "litellm_provider": vendor, "mode": "chat", "max_input_tokens": 128_000, "supports_function_calling": true});
     json!({"gpt-4o": chat(2.5e-6, "openai"), "azure/gpt-4o": chat(2.75e-6, "azure"), "prod-2": chat(1.0, "openai"), "dall-e-3": {"mode": "image_generation", "litellm_provider": "openai"}})
@@ -84,6 +93,14 @@ fn a_litellm_proxy_is_imported_with_no_secret_and_what_is_left_is_named() {
     assert_eq!(sandbox.run("route --json").exits(0).json()["ranked"][0]["provider"], "hosted_vllm");
 
     assert_eq!(sandbox.run(&format!("{import} --json")).exits(1).json()["routes"], json!([]));
+    sandbox.write("config.yaml", SECOND);
+    let second = sandbox.run(&format!("{import} --dry-run --json")).exits(0).json();
+    assert_eq!(second["routes"], json!(["azure-3/chat", "bedrock-2/west", "openai-2/near"]));
+    let (toml, left) = (second["toml"].as_str().unwrap(), second["not_carried"].to_string());
+    assert!(!toml.contains("api_key_env") && toml.contains("region = \"us-west-2\""), "{toml}");
+    assert!(toml.contains("model = \"anthropic.m\"") && !toml.contains("max_output"), "{toml}");
+    assert!(left.contains("litellm_params") && left.contains("if OPENAI_API_KEY is meant"), "{left}");
+
     sandbox.write("config.yaml", "model_list:\n  - model_name: [\n");
     sandbox.run(import).fails_saying(&["config.yaml", "line 3"]);
     assert_eq!(sandbox.read(".onus/onus.toml"), settings);

@@ -17,4 +17,5 @@ mod postgres;
 mod promotion;
 mod retention;
 mod reviews;
+mod search;
 mod stored;

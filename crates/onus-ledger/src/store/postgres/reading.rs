@@ -8,7 +8,11 @@ use super::{
     connection::{Call, call},
     session::{Session, digest, record},
 };
-use crate::{LedgerError, Query, Record, Snapshot, StoredPackage, record::dated, store::column};
+use crate::{
+    LedgerError, Query, Record, Snapshot, StoredPackage,
+    record::dated,
+    store::{column, position},
+};
 
 /// A scan reads a page at a time, so that its visitor may read too. Pages grow, since many scans
 /// want only their first record.
@@ -144,6 +148,18 @@ impl Snapshot for Session<'_> {
         ))?;
         let read = |row: &Row| Ok((String::from_utf8_lossy(row.try_get(0)?).into_owned(), row.try_get(1)?));
         rows.iter().map(read).collect()
+    }
+
+    fn index_parts(&self, volumes: Range<u64>, part: u8) -> Result<Vec<(u64, Vec<u8>)>, LedgerError> {
+        let sql = "SELECT volume, body FROM index_parts WHERE volume >= $1 AND volume < $2 AND part = $3";
+        let (from, to) = (column(Seq(volumes.start)), column(Seq(volumes.end)));
+        let rows = self.query(call!(sql, from, to, i16::from(part)))?;
+        rows.iter().map(|row| Ok((position(row.try_get(0)?).0, row.try_get(1)?))).collect()
+    }
+
+    fn last_indexed(&self) -> Result<Option<u64>, LedgerError> {
+        let sql = "SELECT volume FROM index_parts ORDER BY volume DESC LIMIT 1";
+        self.one(call!(sql), |row| Ok(position(row.try_get(0)?).0))
     }
 
     fn head(&self) -> Result<Option<Record>, LedgerError> {

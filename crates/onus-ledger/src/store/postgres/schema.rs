@@ -4,7 +4,7 @@ use super::connection::{Connection, call};
 use crate::{LedgerError, store::pending_migrations};
 
 /// The migration at index `n` takes the schema from version `n` to `n + 1`. A released one never changes.
-pub(super) const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+pub(super) const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// A schema that is up to date is only read, so that replicas can run under a role that owns nothing.
 pub(super) fn migrate(connection: &mut Connection) -> Result<(), LedgerError> {

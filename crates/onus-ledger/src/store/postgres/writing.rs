@@ -77,6 +77,13 @@ impl Transaction for Session<'_> {
         self.defer_value(shelf, key, Some(value), Some(record))
     }
 
+    fn put_index(&self, volume: u64, parts: &[Vec<u8>]) -> Result<(), LedgerError> {
+        let volume = column(Seq(volume));
+        self.query(call!("DELETE FROM index_parts WHERE volume = $1", volume))?;
+        let sql = "INSERT INTO index_parts SELECT $1, n - 1, body FROM unnest($2::bytea[]) WITH ORDINALITY parts (body, n)";
+        if parts.is_empty() { Ok(()) } else { self.query(call!(sql, volume, parts)).map(drop) }
+    }
+
     fn expired(&self, kind: &str, before: &str, limit: u32) -> Result<Vec<Expired>, LedgerError> {
         let sql = "SELECT seq, ts, octet_length(payload)::bigint FROM records \
                    WHERE purgeable AND type = $1 AND ts < $2 ORDER BY ts, seq LIMIT $3";

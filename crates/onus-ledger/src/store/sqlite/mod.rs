@@ -19,7 +19,7 @@ use super::{Snapshot, Store, Tally, Transaction, pending_migrations};
 use crate::{LedgerError, Pending};
 
 /// The migration at index `n` takes the schema from version `n` to `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// A write waits ten seconds for another process's. It looks often, since a busy server lets go of the
 /// lock only for moments.

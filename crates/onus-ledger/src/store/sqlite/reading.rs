@@ -102,6 +102,19 @@ impl Snapshot for Session<'_> {
         let bounds = (shelf, prefix, format!("{prefix}{}", char::MAX), limit);
         Ok(statement.query_map(bounds, |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
+
+    fn index_parts(&self, volumes: Range<u64>, part: u8) -> Result<Vec<(u64, Vec<u8>)>, LedgerError> {
+        let sql = "SELECT volume, body FROM index_parts WHERE volume >= ? AND volume < ? AND part = ?";
+        let mut statement = self.connection()?.prepare_cached(sql)?;
+        let bounds = (column(Seq(volumes.start)), column(Seq(volumes.end)), part);
+        let read = |row: &Row<'_>| Ok((position(row.get(0)?).0, row.get(1)?));
+        Ok(statement.query_map(bounds, read)?.collect::<Result<_, _>>()?)
+    }
+
+    fn last_indexed(&self) -> Result<Option<u64>, LedgerError> {
+        let sql = "SELECT volume FROM index_parts WHERE volume NOT NULL ORDER BY volume DESC LIMIT 1";
+        self.one(sql, [], |row| Ok(position(row.get(0)?).0))
+    }
 }
 
 pub(super) fn digest(row: &Row<'_>, index: usize) -> rusqlite::Result<Digest> {

@@ -107,6 +107,20 @@ impl Transaction for Session<'_> {
         self.run("INSERT INTO tied VALUES (NULL, ?, ?, ?, ?)", (column(record), shelf, key, value))
     }
 
+    fn put_index(&self, volume: u64, parts: &[Vec<u8>]) -> Result<(), LedgerError> {
+        let volume = column(Seq(volume));
+        self.run(
+            "UPDATE index_parts SET volume = NULL, part = NULL, body = NULL WHERE volume = ?",
+            [volume],
+        )?;
+        if self.connection()?.changes() > 0 {
+            self.drop_blanks("index_parts")?;
+        }
+        (0_u8..).zip(parts).try_for_each(|(part, body)| {
+            self.run("INSERT INTO index_parts VALUES (NULL, ?, ?, ?)", (volume, part, body))
+        })
+    }
+
     fn expired(&self, kind: &str, before: &str, limit: u32) -> Result<Vec<Expired>, LedgerError> {
         let sql = "SELECT seq, ts, octet_length(payload) FROM records INDEXED BY expiry \
                    WHERE purgeable AND type = ? AND ts < ? ORDER BY ts LIMIT ?";
