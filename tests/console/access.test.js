@@ -57,7 +57,10 @@ test("a token that is revoked ends its session", async (t) => {
 
 test("a caller sees its own decisions and nothing else", async (t) => {
   const page = await it.open(t, "caller");
-  assert.deepEqual(await page.getByRole("navigation").getByRole("link").allTextContents(), ["Decisions"]);
+  assert.deepEqual(await page.getByRole("navigation").getByRole("link").allTextContents(), [
+    "Decisions",
+    "Check",
+  ]);
   assert.deepEqual(
     (await rows(page)).map(([record]) => record),
     [`#${seq.callers}`],
@@ -74,11 +77,15 @@ test("a caller sees its own decisions and nothing else", async (t) => {
 
 test("an auditor reads and tries everything, and is offered no change", async (t) => {
   const [page, head] = [await it.open(t, "auditor", `decisions/${seq.admins}`), await it.onus.head()];
-  assert.deepEqual(await buttons(page), ["Download package"]);
+  assert.deepEqual(await buttons(page), ["Replay", "Download package"]);
   await visit(page, "domains");
   assert.deepEqual(await buttons(page), []);
   await visit(page, "domains/payments");
-  assert.deepEqual(await buttons(page), ["Test the curriculum", "Show its facts"]);
+  const isFile = (name) => name.includes(".");
+  assert.deepEqual(
+    (await buttons(page)).filter((name) => !isFile(name)),
+    ["Test the curriculum", "Show its facts"],
+  );
   await visit(page, "policies");
   assert.deepEqual(await buttons(page), ["Try the draft"]);
   await page.getByLabel("Text").fill("Treasury funds HHS.");

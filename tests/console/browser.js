@@ -52,7 +52,7 @@ export function site(prepare, seed) {
 export async function signIn(page, token) {
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
-  await page.locator(".shell h1").waitFor();
+  await page.locator(".shell main:not([aria-busy]) h1").waitFor();
 }
 
 /** Makes a key in this browser, and enrols it. Gives its public half. */

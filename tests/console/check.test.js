@@ -53,7 +53,7 @@ test("dropped files are the sources, and one that is damaged is named", async (t
   await sees(page.getByRole("alert"), "scan.pdf");
 
   const pdf = [
-    ...readFileSync(new URL("../../crates/onus-documents/tests/samples/encrypted.pdf", import.meta.url)),
+    ...readFileSync(new URL("../../crates/onus-documents/tests/samples/terms.pdf", import.meta.url)),
   ];
   await drop([
     ["Terms.PDF", pdf],

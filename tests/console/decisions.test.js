@@ -58,8 +58,8 @@ test("the overview gives the outcomes, the spend, the providers and the chain", 
 test("decisions are paged and filtered, and a filter outlasts a reload", async (t) => {
   const page = await it.open(t, "auditor", "decisions");
   assert.equal((await rows(page)).length, 50);
-  await press(page, "Show older");
-  await sees(page, "54 records");
+  await page.getByRole("link", { name: "Older" }).click();
+  await sees(page, /^4 records/);
 
   await page.getByLabel("Outcome").selectOption("Deny");
   await sees(page, "2 records");
@@ -71,7 +71,7 @@ test("decisions are paged and filtered, and a filter outlasts a reload", async (
   await page.getByLabel("Before (UTC)").fill("2001-01-01T00:00");
   await sees(page, "Nothing matches");
   await page.getByRole("link", { name: "Clear the filters" }).click();
-  await sees(page, "The newest 50 records");
+  await sees(page, "50 records, and older ones follow");
 });
 
 test("a claim stands beside its source sentence and its rules", async (t) => {
@@ -155,6 +155,7 @@ test("a package downloads as it was signed, and a replay says what has changed",
 test("the exported bundle passes the command that the page gives", async (t) => {
   const page = await it.open(t, "auditor", "decisions");
   await visit(page, "export");
+  await saved(page, "Download the keys", it.onus.folder);
   await saved(page, "Download the bundle", it.onus.folder);
   assert.match(it.onus.shell(await region(page, "Audit bundle").locator("pre").textContent()), /replayed/i);
 

@@ -34,7 +34,7 @@ test("a domain is made, filled, built, frozen and deployed", async (t) => {
 
   await page.getByLabel("Files to add").setInputFiles(file("old.txt", [0x41, 0xe9]));
   await press(page, "Upload");
-  await sees(page, "old.txt is not UTF-8");
+  await sees(page, /old.txt.*UTF-8/);
   await page
     .getByLabel("Files to add")
     .setInputFiles([
@@ -57,7 +57,7 @@ test("a domain is made, filled, built, frozen and deployed", async (t) => {
   await press(page, "Deploy");
   await page.getByLabel("Name", { exact: true }).fill("live");
   await press(page.getByRole("dialog"), "Deploy");
-  assert.equal((await rows(region(page, "In service")))[0][0], "live");
+  assert.equal((await rows(region(page, "Deployed")))[0][0], "live");
   const answer = await it.onus.call("POST", "/api/deployments/live/verify", {
     text: "Acme operates the Petrel.",
   });

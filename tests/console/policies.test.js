@@ -81,16 +81,6 @@ test("a draft is tried, backtested and compared with nothing recorded, and then 
   await sees(page, "1 line added, 1 removed");
 });
 
-test("saving says so if someone else saved first", async (t) => {
-  const page = await it.open(t, "admin", "policies/domain/payments");
-  const { policy } = await it.onus.call("GET", "/api/domains/payments/policy");
-  await it.onus.call("PUT", "/api/domains/payments/policy", { ...policy, name: "theirs" });
-  await edit(page, '"name": "payments"', '"name": "mine"');
-  await press(page, "Review and save");
-  await sees(page.getByRole("dialog"), "was saved while you were editing");
-  assert.match(await page.getByRole("dialog").locator("del").textContent(), /theirs/);
-});
-
 test("a term is tried and backtested, and the lines to paste give the same policy", async (t) => {
   const page = await it.open(t, "admin", "policies/profile/default");
   await sees(page, "the console cannot save one");

@@ -109,11 +109,14 @@ test("after a purge the spend stands, and the page's command passes for the chai
   const figures = await page.locator(".figures").textContent();
   assert.match(figures, /\$4\.00/);
   await sleep(1100);
-  await it.onus.call("POST", "/api/retention/purge", {});
+  await it.onus.call("POST", "/api/retention/purge", { dry_run: false });
   await it.onus.call("POST", "/api/keys/rotate");
   await it.onus.decide("Treasury funds HHS.");
   await visit(page, "overview?span=week");
   await sees(page.locator(".figures"), "$4.00");
+  assert.doesNotMatch(await page.locator(".legend").textContent(), /Purged/);
+  await visit(page, `decisions/${seq.denied}`);
+  await sees(page, "payload was purged");
 
   for (const query of ["", `?since=${new Date().toISOString().slice(0, 10)}`]) {
     await visit(page, `export${query}`);

@@ -163,6 +163,7 @@ test("a large whole number reaches the server and the settings as it was typed",
 });
 
 test("a deployment that has died is down, and its decisions are in no backtest", async (t) => {
+  it.onus.run("domain", "put", "payments", "payments");
   const { id } = await it.onus.call("POST", "/api/domains/payments/freeze", {});
   await it.onus.call("POST", "/api/deployments", { name: "live", frozen_domain_package_id: id });
   const url = `http://127.0.0.1:${it.onus.provider.address().port}`;
