@@ -175,6 +175,9 @@ mod tests {
 
     #[test]
     fn stored_indexes_depend_on_these_hashes() {
-        assert_eq!(Term::words(" «ÆRØ», 12").map(|term| term.0).collect::<Vec<_>>(), [0, 0]);
+        assert_eq!(
+            Term::words(" «ÆRØ», 12").map(|term| term.0).collect::<Vec<_>>(),
+            [11_410_090_250_627_270_358, 2_954_699_625_415_164_183]
+        );
     }
 }

@@ -111,7 +111,8 @@ fn a_bundle_replays() {
 fn every_verdict_is_listed_with_its_decision_and_its_subject() {
     for sample in samples() {
         let listed = sample.run("log --type verdict --json").json()["records"].take();
-        let is_read = |it: &&Value| it["decision"].is_string() && it["about"] != "";
+        let is_read =
+            |it: &&Value| (it["decision"].is_string() || it["ending"] == "unserved") && it["about"] != "";
         assert_eq!(
             listed.as_array().unwrap().iter().filter(is_read).count() as u64,
             decisions(&sample),

@@ -6,7 +6,7 @@ use crate::{
 };
 
 #[test]
-fn an_auditor_backtests_a_policy_on_a_domain_and_its_deployments() {
+fn an_auditor_backtests_a_policy_on_a_domain_and_not_on_its_deployments() {
     let running = Running::new();
     let (admin, auditor) = (&running.admin, running.client("auditor"));
     let package = admin.post("/api/domains/payments/freeze", &json!({})).json(201);
@@ -23,12 +23,12 @@ fn an_auditor_backtests_a_policy_on_a_domain_and_its_deployments() {
     let in_force = auditor.post("/api/backtest", &json!({"domain": "1"})).json(200);
     assert_eq!(
         json!([in_force["decisions"], in_force["changed"], in_force["passed_over"]]),
-        json!([2, 0, 1])
+        json!([1, 0, 2])
     );
     let rule = json!({"id": "watch", "type": "entities", "entities": ["Health and Human Services"], "action": "deny"});
     let policy = json!({"format": "earl-domain-policy/1", "rules": [rule]});
     let report = auditor.post("/api/backtest", &json!({"domain": "payments", "policy": policy})).json(200);
-    assert_eq!(report["changes"][0]["rules"], json!([{"rule": "rule watch", "decisions": 2}]));
+    assert_eq!(report["changes"][0]["rules"], json!([{"rule": "rule watch", "decisions": 1}]));
 }
 
 #[test]

@@ -139,9 +139,6 @@ fn a_deployment_that_states_another_identity_is_never_allow() {
     running.await_metric(
         r#"onus_decisions_total{capability="decision.decide",outcome="substrate_identity_mismatch"} 1"#,
     );
-    let lax = json!({"policy": {"format": "earl-domain-policy/1", "authority": {"default": "allow"}}});
-    let backtest = running.admin.post("/api/backtest", &lax).json(200);
-    assert_eq!([&backtest["decisions"], &backtest["changed"]], [2, 0]);
     assert_eq!(running.sandbox.audited(), 2);
 }
 

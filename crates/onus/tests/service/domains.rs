@@ -48,7 +48,9 @@ fn a_name_or_a_path_that_could_mislead_is_refused() {
     for (name, status) in [("payments", 409), ("7", 422), ("+7", 422), ("a/b", 422), ("", 422), (" x", 422)] {
         running.admin.post("/api/domains", &json!({"name": name})).json(status);
     }
-    for path in ["corpus/../../x.md", "/corpus/x.md", "corpus/x.pdf", "policy.json", "notes.md"] {
+    for path in
+        ["corpus/../../x.md", "/corpus/x.md", "corpus/x.pdf", "policy.json", "notes/a.md", "notes.exe"]
+    {
         let refused = running.admin.post("/api/domains/1/sources", &json!({"files": {path: "x"}})).json(422);
         assert!(refused["detail"].as_str().unwrap().starts_with(path), "{refused}");
     }
