@@ -9,7 +9,7 @@ use std::{
 
 use onus_claims::KnowledgeBase;
 use onus_json::Digest;
-use onus_reader::Model;
+use onus_reader::{Model, Remembering};
 use onus_records::{Identity, PackageId, resolve_names};
 use onus_rules::{Names, Policy};
 use onus_verify::Keys;
@@ -29,7 +29,7 @@ pub(crate) struct Material<'a> {
     /// Then no token and no earlier decision is here.
     pub(crate) is_for_later_release: bool,
     pub(crate) keys: &'a Keys,
-    readers: Vec<Model>,
+    readers: Vec<Remembering<Model>>,
     pub(crate) inputs: Inputs,
     knowledge: Mutex<HashMap<Digest, Knowledge>>,
     /// By the digests of a policy and a knowledge base.
@@ -48,7 +48,7 @@ impl<'a> Material<'a> {
             are_inputs_withheld: false,
             is_for_later_release: false,
             keys,
-            readers,
+            readers: readers.into_iter().map(Remembering::new).collect(),
             inputs: Inputs::default(),
             knowledge: Mutex::default(),
             names: Mutex::default(),
@@ -82,13 +82,13 @@ impl<'a> Material<'a> {
     }
 
     /// The auditor's copy of the model that `identity` names.
-    pub(crate) fn reader(&self, identity: &Identity) -> Option<&Model> {
+    pub(crate) fn reader(&self, identity: &Identity) -> Option<&Remembering<Model>> {
         let named = identity
             .checkpoint_files
             .iter()
             .map(|(name, digest)| (name.clone(), digest.to_string()))
             .collect();
-        self.readers.iter().find(|reader| *reader.digests() == named)
+        self.readers.iter().find(|reader| *reader.inner().digests() == named)
     }
 
     /// A package as the bundle has it.

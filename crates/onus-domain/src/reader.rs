@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use onus_claims::{Reader, Thresholds};
 use onus_json::{Digest, Fault, Node, deserialize};
-use onus_reader::{Model, ModelFiles};
+use onus_reader::{Batching, Model, ModelFiles, Remembering};
 use onus_records::ReaderIdentity;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ pub(crate) struct ReaderChoice {
 #[derive(Clone, Debug)]
 pub(crate) struct LoadedReader {
     pub(crate) files: ModelFiles,
-    model: Arc<Model>,
+    model: Arc<Remembering<Batching>>,
     pub(crate) digests: BTreeMap<String, Digest>,
     pub(crate) thresholds: Thresholds,
 }
@@ -59,7 +59,9 @@ impl LoadedReader {
         Ok(Self {
             digests: digests.map_err(|error| DomainError::Model(error.into()))?,
             files,
-            model: Arc::new(model),
+            model: Arc::new(Remembering::new(
+                Batching::start(model).map_err(|error| DomainError::Model(error.into()))?,
+            )),
             thresholds: Thresholds::default(),
         })
     }

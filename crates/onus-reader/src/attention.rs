@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::layers::{Dense, softmax};
 use crate::math::ln;
 use crate::matrix::{LANES, Lanes, Matrix, View};
+use crate::quantised::Quantised;
 use crate::simd::{InstructionSet, Prefetch};
 
 pub(crate) struct Attention {
@@ -49,16 +50,17 @@ impl Attention {
         checkpoint: &mut Checkpoint,
         name: &str,
         config: &Config,
-        positions: &Matrix,
+        positions: &Quantised,
     ) -> Result<Self, String> {
-        let mut take =
-            |part| Dense::take(checkpoint, &format!("{name}.{part}_proj"), config.hidden, config.hidden);
+        let mut take = |part| {
+            Dense::take(cpu, checkpoint, &format!("{name}.{part}_proj"), (config.hidden, config.hidden))
+        };
         let (query, key, value) = (take("query")?, take("key")?, take("value")?);
         let (queries, keys) = (query.apply(cpu, positions), key.apply(cpu, positions));
         let width = config.hidden / config.heads / LANES;
         let heads = (0..config.heads).map(|head| head * width..(head + 1) * width).map(|panels| Head {
-            position_keys: keys.transpose(0..positions.rows(), panels.clone()),
-            position_queries: queries.transpose(0..positions.rows(), panels.clone()),
+            position_keys: keys.transpose(0..keys.rows(), panels.clone()),
+            position_queries: queries.transpose(0..queries.rows(), panels.clone()),
             panels,
         });
         Ok(Self { heads: heads.collect(), query, key, value })
@@ -68,8 +70,8 @@ impl Attention {
     pub(crate) fn apply(
         &self,
         cpu: InstructionSet,
-        asking: &Matrix,
-        tokens: &Matrix,
+        asking: &Quantised,
+        tokens: &Quantised,
         spans: &[Span],
         buckets: &Buckets,
     ) -> Matrix {
@@ -78,8 +80,8 @@ impl Attention {
             keys: self.key.apply(cpu, tokens),
             values: self.value.apply(cpu, tokens),
         };
-        let rows = asking.rows();
-        let mut context = Matrix::zeros(rows, asking.panels().len());
+        let rows = projections.queries.rows();
+        let mut context = Matrix::zeros(rows, projections.queries.panels().len());
         let head_length = context.as_mut_slice().len() / self.heads.len();
         context.as_mut_slice().par_chunks_mut(head_length).zip(&self.heads).for_each(|(context, head)| {
             for span in spans {
@@ -111,29 +113,40 @@ impl Head {
         let queries = projections.queries.view().skip(span.queries.start, self.panels.start);
         let keys = projections.keys.view().skip(span.keys.start, self.panels.start);
         let key_columns = projections.keys.transpose(span.keys.clone(), self.panels.clone());
-        let mut scores = product(cpu, queries, query_count, &key_columns, 0..key_count);
+        let mut scores = product(cpu, queries, query_count, &key_columns, 0..key_count, |_| 0..query_count);
 
         // Only the positions that can occur within the span.
         let first = buckets.of_query(0)[key_count - 1] / LANES * LANES;
         let positions = first..buckets.of_query(query_count - 1)[0] + 1;
-        let by_query = product(cpu, queries, query_count, &self.position_keys, positions.clone());
-        let by_key = product(cpu, keys, key_count, &self.position_queries, positions);
+        let by_query = product(cpu, queries, query_count, &self.position_keys, positions.clone(), |panel| {
+            let (nearest, furthest) = buckets.distances(panel);
+            within(nearest, furthest + key_count as isize, query_count)
+        });
+        let by_key = product(cpu, keys, key_count, &self.position_queries, positions, |panel| {
+            let (nearest, furthest) = buckets.distances(panel);
+            within(-furthest, query_count as isize - nearest, key_count)
+        });
 
         let scale = 1.0 / ((3 * self.panels.len() * LANES) as f32).sqrt();
         let mut row = vec![Lanes::ZERO; key_count.div_ceil(LANES)];
+        // For each distance, from the last query's to the first key: where its column starts in each product.
+        let columns = buckets.of_query(query_count - 1)[..query_count + key_count - 1].iter();
+        let columns: Vec<_> =
+            columns.map(|bucket| (by_query.column(bucket - first), by_key.column(bucket - first))).collect();
         cpu.vectorise(
             #[inline(always)]
             || {
                 for query in 0..query_count {
-                    let query_buckets = &buckets.of_query(query)[..key_count];
-                    let panels = row.iter_mut().zip(scores.row(query)).zip(query_buckets.chunks(LANES));
-                    for (panel, ((lanes, content), query_buckets)) in panels.enumerate() {
+                    let columns = &columns[query_count - 1 - query..][..key_count];
+                    let panels = row.iter_mut().zip(scores.row(query)).zip(columns.chunks(LANES));
+                    for (first_key, ((lanes, content), columns)) in (0..).step_by(LANES).zip(panels) {
                         *lanes = Lanes([f32::NEG_INFINITY; LANES]);
-                        for (lane, (score, bucket)) in lanes.0.iter_mut().zip(query_buckets).enumerate() {
-                            let key = panel * LANES + lane;
-                            *score = by_query.get(query, bucket - first) + by_key.get(key, bucket - first);
+                        for ((score, (of_queries, of_keys)), key) in
+                            lanes.0.iter_mut().zip(columns).zip(first_key..)
+                        {
+                            *score = of_queries.at(query) + of_keys.at(key);
                         }
-                        lanes.combine(content, |position, content| (position + content) * scale);
+                        *lanes = lanes.with(content, |position, content| (position + content) * scale);
                     }
                     softmax(&mut row);
                     for (to, from) in scores.row_mut(query).zip(&row) {
@@ -146,19 +159,29 @@ impl Head {
     }
 }
 
-/// `left × right`, for the whole panels of `right` that cover `columns`.
+/// `left × right`, for the whole panels of `right` that cover `columns`, and in each the rows that are `needed`.
 fn product(
     cpu: InstructionSet,
     left: View<'_>,
     rows: usize,
     right: &Matrix,
     columns: Range<usize>,
+    needed: impl Fn(usize) -> Range<usize>,
 ) -> Matrix {
     let mut result = Matrix::zeros(rows, columns.len().div_ceil(LANES));
-    for (sums, right) in result.panels_mut().zip(right.panels().skip(columns.start / LANES)) {
-        cpu.multiply_add(sums, left, right, Prefetch::after(right));
+    for (sums, (panel, right)) in
+        result.panels_mut().zip(right.panels().enumerate().skip(columns.start / LANES))
+    {
+        let rows = needed(panel);
+        if let Some(sums) = sums.get_mut(rows.clone()).filter(|sums| !sums.is_empty()) {
+            cpu.multiply_add(sums, left.skip(rows.start, 0), right, Prefetch::after(right));
+        }
     }
     result
+}
+
+fn within(start: isize, end: isize, count: usize) -> Range<usize> {
+    start.max(0) as usize..count.min(end.max(0) as usize)
 }
 
 /// Which position embedding stands for each distance from a query to a key.
@@ -182,6 +205,15 @@ impl Buckets {
         let before = (1..max_tokens).rev().map(|distance| (buckets + bucket(distance)).min(2 * buckets - 1));
         let after = (0..max_tokens).map(|distance| buckets.saturating_sub(bucket(distance)));
         Self { embeddings: before.chain(after).collect() }
+    }
+
+    /// The least and the greatest of `query - key` that a panel of embeddings stands for.
+    fn distances(&self, panel: usize) -> (isize, isize) {
+        let last_from = |panel: usize| {
+            let beyond = self.embeddings.partition_point(|&embedding| embedding >= panel * LANES);
+            (self.embeddings.len() / 2) as isize - beyond as isize
+        };
+        (last_from(panel) + 1, last_from(panel + 1))
     }
 
     /// The embedding for each key in turn. They never increase.

@@ -1,36 +1,37 @@
 //! `model.safetensors`: named tensors, read in one pass.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use safetensors::Dtype;
-use safetensors::tensor::Metadata;
+use safetensors::tensor::{Metadata, TensorInfo};
 
 const MAX_HEADER_BYTES: u64 = 16 << 20;
+/// A tensor is read in pieces of this size, so that each is hashed and narrowed while it is in the CPU's cache.
+const PIECE_BYTES: usize = 1 << 16;
 
 /// The tensors that have not been taken yet. Each has its own buffer, which is freed once it is packed.
 pub(crate) struct Checkpoint(BTreeMap<String, Stored>);
 
 struct Stored {
-    dtype: Dtype,
     shape: Vec<usize>,
-    bytes: Vec<u8>,
+    values: Values,
 }
 
-/// A row-major tensor of floats, in the file's own precision.
+/// A matrix is kept in half precision, which is finer than its bytes will be, and halves what the embeddings take.
+enum Values {
+    Vector(Vec<f32>),
+    Matrix(Vec<f16>),
+    Unsupported(Dtype),
+}
+
+/// A row-major matrix.
 pub(crate) struct Tensor {
-    pub(crate) precision: Precision,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
-    pub(crate) bytes: Vec<u8>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Precision {
-    Half,
-    Brain,
-    Single,
+    values: Vec<f16>,
 }
 
 impl Checkpoint {
@@ -42,15 +43,11 @@ impl Checkpoint {
         if header_length > MAX_HEADER_BYTES.min(length.saturating_sub(8)) {
             return Err("it does not start with a safetensors header (is it a Git LFS pointer?)".to_owned());
         }
-        let mut read_bytes = |count: usize| {
-            let mut bytes = vec![0; count];
-            // In pieces, so that each is hashed while it is still in the CPU's cache.
-            let read = bytes.chunks_mut(1 << 18).try_for_each(|piece| stream.read_exact(piece));
-            read.map(|()| bytes).map_err(|error| error.to_string())
-        };
+        let mut header = vec![0; header_length as usize];
+        stream.read_exact(&mut header).map_err(|error| error.to_string())?;
         // Parsing checks that the tensors lie end to end, and that each is as long as its shape says.
-        let header: Metadata = serde_json::from_slice(&read_bytes(header_length as usize)?)
-            .map_err(|error| format!("its header is damaged: {error}"))?;
+        let header: Metadata =
+            serde_json::from_slice(&header).map_err(|error| format!("its header is damaged: {error}"))?;
         let described = (header.data_len() as u64).saturating_add(8 + header_length);
         if described != length {
             return Err(format!("it has {length} bytes, but its header describes {described}"));
@@ -58,11 +55,8 @@ impl Checkpoint {
         let mut listed: Vec<_> = header.tensors().into_iter().collect();
         listed.sort_by_key(|(_, info)| info.data_offsets);
         let tensors = listed.into_iter().map(|(name, info)| {
-            let (start, end) = info.data_offsets;
-            Ok((
-                name,
-                Stored { dtype: info.dtype, shape: info.shape.clone(), bytes: read_bytes(end - start)? },
-            ))
+            let values = Values::read(stream, info).map_err(|error| error.to_string())?;
+            Ok((name, Stored { shape: info.shape.clone(), values }))
         });
         tensors.collect::<Result<_, String>>().map(Self)
     }
@@ -72,14 +66,18 @@ impl Checkpoint {
         Self(self.0.extract_if(.., |name, _| name.starts_with(prefix)).collect())
     }
 
-    pub(crate) fn take_vector(&mut self, name: &str, length: usize) -> Result<Tensor, String> {
-        let (precision, bytes) = self.take(name, &[length])?;
-        Ok(Tensor { precision, rows: 1, columns: length, bytes })
+    pub(crate) fn take_vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>, String> {
+        match self.take(name, &[length])? {
+            Values::Vector(values) => Ok(values),
+            _ => Err(format!("tensor {name} is no vector")),
+        }
     }
 
     pub(crate) fn take_matrix(&mut self, name: &str, rows: usize, columns: usize) -> Result<Tensor, String> {
-        let (precision, bytes) = self.take(name, &[rows, columns])?;
-        Ok(Tensor { precision, rows, columns, bytes })
+        match self.take(name, &[rows, columns])? {
+            Values::Matrix(values) => Ok(Tensor { rows, columns, values }),
+            _ => Err(format!("tensor {name} is no matrix")),
+        }
     }
 
     /// Refuses weights that were not taken: without them, the reader would run some other model.
@@ -92,7 +90,7 @@ impl Checkpoint {
         }
     }
 
-    fn take(&mut self, name: &str, shape: &[usize]) -> Result<(Precision, Vec<u8>), String> {
+    fn take(&mut self, name: &str, shape: &[usize]) -> Result<Values, String> {
         let stored = self.0.remove(name).ok_or_else(|| format!("tensor {name} is missing"))?;
         if stored.shape != shape {
             return Err(format!(
@@ -100,26 +98,58 @@ impl Checkpoint {
                 stored.shape
             ));
         }
-        match stored.dtype {
-            Dtype::F16 => Ok((Precision::Half, stored.bytes)),
-            Dtype::BF16 => Ok((Precision::Brain, stored.bytes)),
-            Dtype::F32 => Ok((Precision::Single, stored.bytes)),
-            other => Err(format!("tensor {name} is {other:?}, but the reader supports F32, F16 and BF16")),
+        match stored.values {
+            Values::Unsupported(other) => {
+                Err(format!("tensor {name} is {other:?}, but the reader supports F32, F16 and BF16"))
+            }
+            values => Ok(values),
         }
+    }
+}
+
+impl Values {
+    fn read(stream: &mut impl Read, info: &TensorInfo) -> io::Result<Self> {
+        let (length, count) = (info.data_offsets.1 - info.data_offsets.0, info.shape.iter().product());
+        let mut values = match info.dtype {
+            Dtype::F16 | Dtype::BF16 | Dtype::F32 if info.shape.len() == 2 => {
+                Self::Matrix(Vec::with_capacity(count))
+            }
+            Dtype::F16 | Dtype::BF16 | Dtype::F32 => Self::Vector(Vec::with_capacity(count)),
+            other => Self::Unsupported(other),
+        };
+        let (mut bytes, mut floats) = (Vec::new(), Vec::new());
+        for done in (0..length).step_by(PIECE_BYTES) {
+            bytes.resize(PIECE_BYTES.min(length - done), 0);
+            stream.read_exact(&mut bytes)?;
+            floats.clear();
+            match info.dtype {
+                Dtype::F16 => {
+                    let halves: Vec<_> =
+                        bytes.as_chunks().0.iter().map(|it| f16::from_le_bytes(*it)).collect();
+                    floats = halves.to_f32_vec();
+                }
+                Dtype::BF16 => {
+                    floats.extend(bytes.as_chunks().0.iter().map(|it| bf16::from_le_bytes(*it).to_f32()))
+                }
+                _ => floats.extend(bytes.as_chunks().0.iter().map(|it| f32::from_le_bytes(*it))),
+            }
+            match &mut values {
+                Self::Vector(all) => all.extend(&floats),
+                Self::Matrix(all) => {
+                    let before = all.len();
+                    all.resize(before + floats.len(), f16::ZERO);
+                    all.split_at_mut(before).1.convert_from_f32_slice(&floats);
+                }
+                Self::Unsupported(_) => {}
+            }
+        }
+        Ok(values)
     }
 }
 
 impl Tensor {
     /// One row, widened exactly.
     pub(crate) fn row(&self, row: usize) -> Vec<f32> {
-        let mut rows = self.bytes.chunks_exact(self.bytes.len() / self.rows);
-        let bytes = rows.nth(row).unwrap_or_default();
-        match self.precision {
-            Precision::Half => bytes.as_chunks().0.iter().map(|b| f16::from_le_bytes(*b).to_f32()).collect(),
-            Precision::Brain => {
-                bytes.as_chunks().0.iter().map(|b| bf16::from_le_bytes(*b).to_f32()).collect()
-            }
-            Precision::Single => bytes.as_chunks().0.iter().map(|b| f32::from_le_bytes(*b)).collect(),
-        }
+        self.values.chunks_exact(self.columns).nth(row).unwrap_or_default().to_f32_vec()
     }
 }

@@ -1,132 +1,105 @@
 //! Dense layers, normalisation and activation. Each works on a row without regard to the others.
 
-use half::f16;
 use rayon::prelude::*;
 
-use crate::checkpoint::{Checkpoint, Precision, Tensor};
+use crate::checkpoint::Checkpoint;
 use crate::math;
-use crate::matrix::{LANES, Lanes, Matrix};
-use crate::simd::{InstructionSet, Prefetch};
+use crate::matrix::{LANES, Lanes, Matrix, one_at_a_time};
+use crate::quantised::Quantised;
+use crate::simd::{InstructionSet, Quads};
 
-/// How many inputs' weights are applied at a time: one panel of them then stays in the first-level cache.
-const DEPTH: usize = 128;
 /// How many panels of the result one task computes.
 const PANELS_PER_TASK: usize = 6;
 
-/// `input × weightsᵀ + bias`. Each output starts at its bias and takes the inputs in order.
+/// `input × weightsᵀ + bias`, with both sides in bytes.
 pub(crate) struct Dense {
-    inputs: usize,
-    weights: Weights,
-    bias: Vec<Lanes>,
+    panels: Vec<Panel>,
+    /// Panel after panel, so that the next can be fetched while one is in use.
+    weights: Vec<Quads>,
 }
 
-/// Transposed and in panels. Half precision is kept, which halves the memory that a pass streams.
-enum Weights {
-    Half(Vec<[f16; LANES]>),
-    Single(Vec<Lanes>),
+/// What turns one panel of sums back into floats.
+struct Panel {
+    scales: Lanes,
+    bias: Lanes,
 }
 
 impl Dense {
     pub(crate) fn take(
+        cpu: InstructionSet,
         checkpoint: &mut Checkpoint,
         name: &str,
-        inputs: usize,
-        outputs: usize,
+        (inputs, outputs): (usize, usize),
     ) -> Result<Self, String> {
         let tensor = checkpoint.take_matrix(&format!("{name}.weight"), outputs, inputs)?;
         let bias = checkpoint.take_vector(&format!("{name}.bias"), outputs)?;
-        Ok(Self { inputs, weights: Weights::pack(&tensor), bias: Lanes::split(&bias.row(0)).collect() })
+        let depth = inputs / 4;
+        let (mut panels, mut weights) =
+            (Vec::new(), vec![Quads([[128; 4]; LANES]); depth * outputs.div_ceil(LANES)]);
+        for ((first, bias), packed) in
+            (0..).step_by(LANES).zip(Lanes::split(&bias)).zip(weights.chunks_exact_mut(depth))
+        {
+            let rows =
+                Matrix::from_rows((first..outputs.min(first + LANES)).map(|row| tensor.row(row)), inputs);
+            let rows = Quantised::of(cpu, &rows);
+            for (lane, row) in rows.rows().into_iter().enumerate() {
+                for (to, quad) in packed.iter_mut().filter_map(|quads| quads.0.get_mut(lane)).zip(row.quads) {
+                    *to = quad.map(|weight| weight as u8 ^ 128);
+                }
+            }
+            let mut scales = Lanes::split(&rows.scales).next().unwrap_or(Lanes::ZERO);
+            scales.update(|scale| scale / rows.gain());
+            panels.push(Panel { scales, bias });
+        }
+        Ok(Self { panels, weights })
     }
 
-    pub(crate) fn apply(&self, cpu: InstructionSet, input: &Matrix) -> Matrix {
-        self.apply_then(cpu, input, |_| {})
+    pub(crate) fn apply(&self, cpu: InstructionSet, input: &Quantised) -> Matrix {
+        self.apply_then(
+            cpu,
+            input,
+            #[inline(always)]
+            |output| output,
+        )
     }
 
-    pub(crate) fn apply_with_gelu(&self, cpu: InstructionSet, input: &Matrix) -> Matrix {
-        self.apply_then(cpu, input, |outputs| {
-            cpu.vectorise(
-                #[inline(always)]
-                || {
-                    for lanes in outputs {
-                        lanes.update(math::gelu);
-                    }
-                },
-            );
-        })
+    pub(crate) fn apply_with_gelu(&self, cpu: InstructionSet, input: &Quantised) -> Matrix {
+        self.apply_then(cpu, input, math::gelu)
     }
 
     fn apply_then(
         &self,
         cpu: InstructionSet,
-        input: &Matrix,
-        finish: impl Fn(&mut [Lanes]) + Sync,
+        input: &Quantised,
+        finish: impl Fn(f32) -> f32 + Sync,
     ) -> Matrix {
-        let rows = input.rows();
-        let mut output = Matrix::repeat_row(rows, &self.bias);
-        output.as_mut_slice().par_chunks_mut(rows * PANELS_PER_TASK).enumerate().for_each(
-            |(task, outputs)| {
-                self.accumulate(cpu, input, task * PANELS_PER_TASK, outputs);
-                finish(outputs);
+        let (Self { panels, weights }, rows) = (self, input.rows());
+        let (depth, mut output) = (weights.len() / panels.len(), Matrix::zeros(rows.len(), panels.len()));
+        let tasks =
+            output.as_mut_slice().par_chunks_mut(rows.len()).zip(panels).zip(weights.par_chunks(depth));
+        tasks.with_min_len(PANELS_PER_TASK).for_each_init(
+            || vec![[0; LANES]; rows.len()],
+            |sums, ((outputs, Panel { scales, bias }), weights)| {
+                cpu.multiply_bytes(sums, &rows, weights);
+                cpu.vectorise(
+                    #[inline(always)]
+                    || {
+                        for ((outputs, sums), row_scale) in outputs.iter_mut().zip(&*sums).zip(&input.scales)
+                        {
+                            one_at_a_time();
+                            let mut lanes = Lanes::ZERO;
+                            for (((to, sum), scale), bias) in
+                                lanes.0.iter_mut().zip(sums).zip(&scales.0).zip(&bias.0)
+                            {
+                                *to = finish((*sum as f32 * row_scale).mul_add(*scale, *bias));
+                            }
+                            *outputs = lanes;
+                        }
+                    },
+                );
             },
         );
         output
-    }
-
-    #[expect(clippy::indexing_slicing, reason = "each block lies within the weights, by their shape")]
-    fn accumulate(&self, cpu: InstructionSet, input: &Matrix, first_panel: usize, outputs: &mut [Lanes]) {
-        let rows = input.rows();
-        let panels = outputs.len() / rows;
-        let mut widened = [Lanes::ZERO; DEPTH];
-        for first_input in (0..self.inputs).step_by(DEPTH) {
-            let depth = DEPTH.min(self.inputs - first_input);
-            let left = input.view().skip(0, first_input / LANES);
-            for (panel, sums) in outputs.chunks_exact_mut(rows).enumerate() {
-                let start = (first_panel + panel) * self.inputs + first_input;
-                let next = match (panel + 1 < panels, first_input + depth < self.inputs) {
-                    (true, _) => start + self.inputs,
-                    (false, true) => start - panel * self.inputs + depth,
-                    (false, false) => start + depth,
-                };
-                let right = match &self.weights {
-                    Weights::Single(weights) => &weights[start..][..depth],
-                    Weights::Half(weights) => {
-                        cpu.widen(&weights[start..][..depth], &mut widened);
-                        &widened[..depth]
-                    }
-                };
-                cpu.multiply_add(sums, left, right, self.weights.prefetch(next));
-            }
-        }
-    }
-}
-
-impl Weights {
-    #[expect(clippy::indexing_slicing, reason = "a lane is a remainder of LANES")]
-    fn pack(tensor: &Tensor) -> Self {
-        let (inputs, length) = (tensor.columns, tensor.columns * tensor.rows.div_ceil(LANES));
-        if tensor.precision == Precision::Half {
-            let mut packed = vec![[f16::ZERO; LANES]; length];
-            for (output, row) in tensor.bytes.as_chunks().0.chunks_exact(inputs).enumerate() {
-                for (to, bytes) in packed[output / LANES * inputs..].iter_mut().zip(row) {
-                    to[output % LANES] = f16::from_le_bytes(*bytes);
-                }
-            }
-            return Self::Half(packed);
-        }
-        let mut packed = vec![Lanes::ZERO; length];
-        for output in 0..tensor.rows {
-            for (to, value) in packed[output / LANES * inputs..].iter_mut().zip(tensor.row(output)) {
-                to.0[output % LANES] = value;
-            }
-        }
-        Self::Single(packed)
-    }
-
-    fn prefetch(&self, start: usize) -> Prefetch {
-        match self {
-            Self::Half(weights) => Prefetch::of(weights.get(start..start + DEPTH).unwrap_or(&[])),
-            Self::Single(weights) => Prefetch::of(weights.get(start..start + DEPTH).unwrap_or(&[])),
-        }
     }
 }
 
@@ -145,8 +118,8 @@ impl Norm {
         epsilon: f32,
     ) -> Result<Self, String> {
         let mut take = |part| {
-            let tensor = checkpoint.take_vector(&format!("{owner}.LayerNorm.{part}"), width)?;
-            Ok::<_, String>(Lanes::split(&tensor.row(0)).collect())
+            let vector = checkpoint.take_vector(&format!("{owner}.LayerNorm.{part}"), width)?;
+            Ok::<_, String>(Lanes::split(&vector).collect())
         };
         Ok(Self { scale: take("weight")?, shift: take("bias")?, epsilon })
     }
@@ -156,12 +129,13 @@ impl Norm {
         cpu.vectorise(
             #[inline(always)]
             || {
-                for row in 0..matrix.rows() {
-                    if let Some(residual) = residual {
-                        for (lanes, residual) in matrix.row_mut(row).zip(residual.row(row)) {
-                            lanes.combine(residual, |x, y| x + y);
-                        }
+                if let Some(residual) = residual {
+                    for (lanes, residual) in matrix.as_mut_slice().iter_mut().zip(residual.as_slice()) {
+                        one_at_a_time();
+                        *lanes = lanes.with(residual, |x, y| x + y);
                     }
+                }
+                for row in 0..matrix.rows() {
                     self.normalise(&mut matrix, row);
                 }
             },
@@ -174,22 +148,24 @@ impl Norm {
         let width = (self.scale.len() * LANES) as f32;
         let mut sums = Lanes::ZERO;
         for lanes in matrix.row(row) {
-            sums.combine(lanes, |sum, x| sum + x);
+            one_at_a_time();
+            sums = sums.with(lanes, |sum, x| sum + x);
         }
         let mean = sums.reduce(|x, y| x + y) / width;
         let mut squares = Lanes::ZERO;
-        for lanes in matrix.row_mut(row) {
-            lanes.update(|x| x - mean);
-            squares.combine(
+        for lanes in matrix.row(row) {
+            one_at_a_time();
+            squares = squares.with(
                 lanes,
                 #[inline(always)]
-                |sum, x| x.mul_add(x, sum),
+                |sum, x| (x - mean).mul_add(x - mean, sum),
             );
         }
         let factor = 1.0 / (squares.reduce(|x, y| x + y) / width + self.epsilon).sqrt();
         for (lanes, (scale, shift)) in matrix.row_mut(row).zip(self.scale.iter().zip(&self.shift)) {
-            lanes.combine(scale, |x, scale| x * factor * scale);
-            lanes.combine(shift, |x, shift| x + shift);
+            one_at_a_time();
+            *lanes =
+                lanes.with(scale, |x, scale| (x - mean) * factor * scale).with(shift, |x, shift| x + shift);
         }
     }
 }
@@ -200,19 +176,22 @@ pub(crate) fn softmax(scores: &mut [Lanes]) {
     let larger = |x, y| if y > x { y } else { x };
     let mut peaks = Lanes([f32::NEG_INFINITY; LANES]);
     for lanes in &*scores {
-        peaks.combine(lanes, larger);
+        one_at_a_time();
+        peaks = peaks.with(lanes, larger);
     }
     let peak = peaks.reduce(larger);
     let mut sums = Lanes::ZERO;
     for lanes in &mut *scores {
+        one_at_a_time();
         lanes.update(
             #[inline(always)]
             |score| math::exp(score - peak),
         );
-        sums.combine(lanes, |sum, x| sum + x);
+        sums = sums.with(lanes, |sum, x| sum + x);
     }
     let factor = 1.0 / sums.reduce(|x, y| x + y);
     for lanes in scores {
+        one_at_a_time();
         lanes.update(|x| x * factor);
     }
 }

@@ -17,6 +17,7 @@
 //! ```
 
 mod attention;
+mod batching;
 mod cache;
 mod checkpoint;
 mod config;
@@ -29,17 +30,21 @@ mod matrix;
 mod model;
 mod network;
 mod pins;
+mod quantised;
+mod remembering;
 #[expect(unsafe_code, reason = "vector instructions that are chosen at run time")]
 mod simd;
 mod tokenizer;
 
+pub use batching::Batching;
 pub use cache::is_commit;
 pub use digest::Digesting;
 pub use error::{Missing, ModelError};
 pub use files::ModelFiles;
 pub use model::Model;
 pub use pins::{BASE_MODEL, DEFAULT_MODEL, SMALL_MODEL};
+pub use remembering::Remembering;
 pub use simd::InstructionSet;
 
 /// The version of the tokenising and arithmetic. A change that can alter one bit of a reading raises it.
-pub const SEMANTICS_VERSION: u32 = 1;
+pub const SEMANTICS_VERSION: u32 = 2;

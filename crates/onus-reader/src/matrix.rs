@@ -34,10 +34,11 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub(crate) fn combine(&mut self, other: &Self, function: impl Fn(f32, f32) -> f32) {
-        for (lane, other) in self.0.iter_mut().zip(&other.0) {
-            *lane = function(*lane, *other);
+    pub(crate) fn with(mut self, other: &Self, function: impl Fn(f32, f32) -> f32) -> Self {
+        for (lane, other) in self.0.iter_mut().zip(other.0) {
+            *lane = function(*lane, other);
         }
+        self
     }
 
     /// Folds the upper half onto the lower until one value is left: an order that no CPU changes.
@@ -53,6 +54,14 @@ impl Lanes {
     }
 }
 
+/// Goes in the body of a loop over [`Lanes`], so that the compiler makes vectors along each of them.
+///
+/// It would otherwise make vectors across the loop's turns, out of gathers, which is several times slower.
+#[inline(always)]
+pub(crate) fn one_at_a_time() {
+    std::hint::black_box(());
+}
+
 /// At least one row of `f32`, in panels.
 pub(crate) struct Matrix {
     rows: usize,
@@ -65,12 +74,6 @@ impl Matrix {
         Self { rows, lanes: vec![Lanes::ZERO; rows * panels] }
     }
 
-    pub(crate) fn repeat_row(rows: usize, row: &[Lanes]) -> Self {
-        let mut lanes = Vec::with_capacity(rows * row.len());
-        row.iter().for_each(|panel| lanes.extend(std::iter::repeat_n(*panel, rows)));
-        Self { rows, lanes }
-    }
-
     pub(crate) fn from_rows(rows: impl ExactSizeIterator<Item = Vec<f32>>, columns: usize) -> Self {
         let mut matrix = Self::zeros(rows.len(), columns.div_ceil(LANES));
         for (index, row) in rows.enumerate() {
@@ -81,6 +84,10 @@ impl Matrix {
 
     pub(crate) fn rows(&self) -> usize {
         self.rows
+    }
+
+    pub(crate) fn as_slice(&self) -> &[Lanes] {
+        &self.lanes
     }
 
     pub(crate) fn as_mut_slice(&mut self) -> &mut [Lanes] {
@@ -105,9 +112,8 @@ impl Matrix {
         self.lanes[row..].iter_mut().step_by(self.rows)
     }
 
-    #[inline(always)]
-    pub(crate) fn get(&self, row: usize, column: usize) -> f32 {
-        self.lanes[column / LANES * self.rows + row].0[column % LANES]
+    pub(crate) fn column(&self, column: usize) -> Column<'_> {
+        Column { panel: self.view().panel(column / LANES, self.rows), lane: column % LANES }
     }
 
     pub(crate) fn view(&self) -> View<'_> {
@@ -131,6 +137,19 @@ impl Matrix {
             }
         }
         result
+    }
+}
+
+pub(crate) struct Column<'a> {
+    panel: &'a [Lanes],
+    lane: usize,
+}
+
+impl Column<'_> {
+    #[inline(always)]
+    #[expect(clippy::indexing_slicing, reason = "callers' rows follow from shapes checked at load")]
+    pub(crate) fn at(&self, row: usize) -> f32 {
+        self.panel[row].0[self.lane % LANES]
     }
 }
 

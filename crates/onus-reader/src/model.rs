@@ -15,7 +15,7 @@ use crate::tokenizer::Tokenizer;
 use crate::{InstructionSet, ModelError, ModelFiles};
 
 /// Enough tokens to pay for streaming the weights, and few enough for their state to stay in cache.
-const BATCH_TOKENS: usize = 192;
+const BATCH_TOKENS: usize = 96;
 
 /// An entailment model in memory. It runs on the current rayon pool, and can be shared among threads.
 pub struct Model {

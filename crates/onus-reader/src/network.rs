@@ -9,6 +9,7 @@ use crate::checkpoint::{Checkpoint, Tensor};
 use crate::config::{Config, Labels};
 use crate::layers::{Dense, Norm};
 use crate::matrix::Matrix;
+use crate::quantised::Quantised;
 use crate::simd::InstructionSet;
 
 /// The logit of a label that a model does not have.
@@ -37,6 +38,7 @@ impl Network {
         let positions = Matrix::from_rows((0..positions.rows).map(|row| positions.row(row)), hidden);
         let positions =
             Norm::take(&mut checkpoint, "deberta.encoder", hidden, epsilon)?.apply(cpu, positions, None);
+        let positions = Quantised::of(cpu, &positions);
 
         let prefixes = (0..config.layers).map(|layer| format!("deberta.encoder.layer.{layer}."));
         let parts: Vec<_> = prefixes.map(|prefix| (checkpoint.split_off(&prefix), prefix)).collect();
@@ -55,12 +57,12 @@ impl Network {
             embedding_norm: Norm::take(&mut checkpoint, "deberta.embeddings", hidden, epsilon)?,
             buckets: Buckets::new(config.max_tokens, position_buckets, config.max_distance),
             layers: layers.into_iter().collect::<Result<_, _>>()?,
-            pooler: Dense::take(&mut checkpoint, "pooler.dense", hidden, hidden)?,
+            pooler: Dense::take(cpu, &mut checkpoint, "pooler.dense", (hidden, hidden))?,
             classifier: Dense::take(
+                cpu,
                 &mut checkpoint,
                 "classifier",
-                hidden,
-                2 + usize::from(config.labels.contradiction.is_some()),
+                (hidden, 2 + usize::from(config.labels.contradiction.is_some())),
             )?,
             labels: config.labels,
         };
@@ -85,21 +87,22 @@ impl Network {
         let mut layers = self.layers.iter();
         let last = layers.next_back();
         for layer in layers {
-            state = layer.apply(self.cpu, &state, &state, &spans, &self.buckets);
+            state = layer.apply(self.cpu, &state, None, &spans, &self.buckets);
         }
         // The classifier reads only each sequence's first token, so the last layer computes no other.
         let mut summary = state.select_rows(&spans.iter().map(|span| span.keys.start).collect::<Vec<_>>());
         iter::zip(0.., &mut spans).for_each(|(row, span)| span.queries = row..row + 1);
         if let Some(layer) = last {
-            summary = layer.apply(self.cpu, &summary, &state, &spans, &self.buckets);
+            summary = layer.apply(self.cpu, &state, Some(&summary), &spans, &self.buckets);
         }
 
-        let logits = self.classifier.apply(self.cpu, &self.pooler.apply_with_gelu(self.cpu, &summary));
+        let pooled = self.pooler.apply_with_gelu(self.cpu, &Quantised::of(self.cpu, &summary));
+        let logits = self.classifier.apply(self.cpu, &Quantised::of(self.cpu, &pooled));
         let Labels { entailment, neutral, contradiction } = self.labels;
         (0..logits.rows())
             .map(|row| {
                 [Some(entailment), Some(neutral), contradiction]
-                    .map(|label| label.map_or(NEVER, |label| logits.get(row, label)))
+                    .map(|label| label.map_or(NEVER, |label| logits.column(label).at(row)))
             })
             .collect()
     }
@@ -120,34 +123,46 @@ impl Layer {
         mut checkpoint: Checkpoint,
         prefix: &str,
         config: &Config,
-        positions: &Matrix,
+        positions: &Quantised,
     ) -> Result<Self, String> {
         let &Config { hidden, intermediate, epsilon, .. } = config;
         let name = |part| format!("{prefix}{part}");
         let layer = Self {
             attention: Attention::take(cpu, &mut checkpoint, &name("attention.self"), config, positions)?,
-            attention_output: Dense::take(&mut checkpoint, &name("attention.output.dense"), hidden, hidden)?,
+            attention_output: Dense::take(
+                cpu,
+                &mut checkpoint,
+                &name("attention.output.dense"),
+                (hidden, hidden),
+            )?,
             attention_norm: Norm::take(&mut checkpoint, &name("attention.output"), hidden, epsilon)?,
-            intermediate: Dense::take(&mut checkpoint, &name("intermediate.dense"), hidden, intermediate)?,
-            output: Dense::take(&mut checkpoint, &name("output.dense"), intermediate, hidden)?,
+            intermediate: Dense::take(
+                cpu,
+                &mut checkpoint,
+                &name("intermediate.dense"),
+                (hidden, intermediate),
+            )?,
+            output: Dense::take(cpu, &mut checkpoint, &name("output.dense"), (intermediate, hidden))?,
             output_norm: Norm::take(&mut checkpoint, &name("output"), hidden, epsilon)?,
         };
         checkpoint.finish().map(|()| layer)
     }
 
-    /// The next state of the rows in `asking`, which are some or all of `tokens`.
+    /// The next state of `tokens`, or of `only` some of them.
     fn apply(
         &self,
         cpu: InstructionSet,
-        asking: &Matrix,
         tokens: &Matrix,
+        only: Option<&Matrix>,
         spans: &[Span],
         buckets: &Buckets,
     ) -> Matrix {
-        let context = self.attention.apply(cpu, asking, tokens, spans, buckets);
-        let attended =
-            self.attention_norm.apply(cpu, self.attention_output.apply(cpu, &context), Some(asking));
-        let expanded = self.intermediate.apply_with_gelu(cpu, &attended);
-        self.output_norm.apply(cpu, self.output.apply(cpu, &expanded), Some(&attended))
+        let bytes = |matrix: &Matrix| Quantised::of(cpu, matrix);
+        let (all, some) = (bytes(tokens), only.map(bytes));
+        let context = self.attention.apply(cpu, some.as_ref().unwrap_or(&all), &all, spans, buckets);
+        let attended = self.attention_output.apply(cpu, &bytes(&context));
+        let attended = self.attention_norm.apply(cpu, attended, only.or(Some(tokens)));
+        let expanded = self.intermediate.apply_with_gelu(cpu, &bytes(&attended));
+        self.output_norm.apply(cpu, self.output.apply(cpu, &bytes(&expanded)), Some(&attended))
     }
 }

@@ -4,4 +4,5 @@
 mod bad_files;
 mod pytorch;
 mod reading;
+mod sharing;
 mod tiny;

@@ -6,7 +6,9 @@ use serde::Deserialize;
 
 use crate::tiny;
 
-const TOLERANCE: f32 = 1e-4;
+/// How far bytes may move a logit, on the whole and at most. The made-up model's logits are small.
+const TINY_ERROR: (f32, f32) = (0.01, 0.04);
+const PUBLISHED_ERROR: (f32, f32) = (0.04, 0.15);
 
 #[derive(Deserialize)]
 struct Case {
@@ -16,18 +18,25 @@ struct Case {
 }
 
 /// Compares with PyTorch, and gives a fingerprint of every logit's bits.
-fn compare(model: &Model, reference: &str) -> u64 {
+fn compare(model: &Model, reference: &str, (mean, most): (f32, f32)) -> u64 {
     let cases: Vec<Case> = reference.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let pairs: Vec<_> =
         cases.iter().map(|case| Pair { passage: &case.passage, claim: &case.claim }).collect();
     let logits = model.logits(&pairs).unwrap();
     assert_eq!(logits.len(), cases.len());
+    let mut errors = Vec::new();
     for (case, ours) in cases.iter().zip(&logits) {
         assert_eq!(ours.is_some(), case.logits.is_some(), "{}", case.claim);
-        let close =
-            ours.iter().flatten().zip(case.logits.iter().flatten()).all(|(a, b)| (a - b).abs() < TOLERANCE);
-        assert!(close, "{}: {ours:?}, but PyTorch gives {:?}", case.claim, case.logits);
+        errors.extend(ours.iter().flatten().zip(case.logits.iter().flatten()).map(|(a, b)| (a - b).abs()));
+        assert!(
+            errors.iter().all(|error| *error < most),
+            "{}: {ours:?}, but PyTorch gives {:?}",
+            case.claim,
+            case.logits
+        );
     }
+    let found = errors.iter().sum::<f32>() / errors.len() as f32;
+    assert!(found < mean, "logits are {found} from PyTorch's");
     let bits = logits.iter().flatten().flatten().map(|logit| u64::from(logit.to_bits()));
     bits.fold(0, |sum, bits| sum.wrapping_mul(1_000_003).wrapping_add(bits))
 }
@@ -39,7 +48,7 @@ fn compare_published(name: &str, reference: &str, fingerprint: u64) {
     sets.truncate((sets.len() - 1).max(1));
     for cpu in sets {
         let model = Model::load_with(&files, cpu).unwrap();
-        assert_eq!(compare(&model, reference), fingerprint, "{cpu:?}");
+        assert_eq!(compare(&model, reference, PUBLISHED_ERROR), fingerprint, "{cpu:?}");
         let passage = "The ferry sails every day of the year.";
         let pairs = ["The ferry sails daily.", "The ferry never sails."].map(|claim| Pair { passage, claim });
         let readings = model.read(&pairs).unwrap();
@@ -52,17 +61,17 @@ fn compare_published(name: &str, reference: &str, fingerprint: u64) {
 
 #[test]
 fn the_tiny_model_agrees_with_pytorch() {
-    compare(&tiny::load(&tiny::frozen()).unwrap(), include_str!("../reference/tiny.jsonl"));
+    compare(&tiny::load(&tiny::frozen()).unwrap(), include_str!("../reference/tiny.jsonl"), TINY_ERROR);
 }
 
 #[test]
 #[ignore = "needs the xsmall model from Hugging Face (290 MB)"]
 fn the_small_model_agrees_with_pytorch_and_keeps_its_bits() {
-    compare_published(SMALL_MODEL, include_str!("../reference/small.jsonl"), 2_034_364_594_389_947_990);
+    compare_published(SMALL_MODEL, include_str!("../reference/small.jsonl"), 120_414_752_989_301_448);
 }
 
 #[test]
 #[ignore = "needs the base model from Hugging Face (380 MB)"]
 fn the_base_model_agrees_with_pytorch_and_keeps_its_bits() {
-    compare_published(BASE_MODEL, include_str!("../reference/base.jsonl"), 8_800_760_050_406_076_468);
+    compare_published(BASE_MODEL, include_str!("../reference/base.jsonl"), 14_692_624_723_805_156_705);
 }

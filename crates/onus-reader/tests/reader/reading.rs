@@ -34,7 +34,7 @@ fn the_bits_are_those_of_this_semantics_version() {
         .fold(0_u64, |sum, bits| sum.wrapping_mul(1_000_003).wrapping_add(u64::from(*bits)));
     assert_eq!(
         (SEMANTICS_VERSION, fingerprint),
-        (1, 16_465_332_537_653_759_393),
+        (2, 5_490_031_297_814_592_562),
         "new bits need a new version"
     );
 }

@@ -156,8 +156,9 @@ fn under_another_claims_engine_the_rules_are_still_replayed() {
 fn claiming_a_reader_does_not_hide_a_verdict_that_facts_settle() {
     let sandbox = history();
     let mut forger = Forger::new(&sandbox);
-    forger
-        .change_substrate(|identity| identity["reader"] = json!({"semantics_version": 1, "thresholds": {}}));
+    forger.change_substrate(|identity| {
+        identity["reader"] = json!({"semantics_version": onus_reader::SEMANTICS_VERSION, "thresholds": {}})
+    });
     forger.payload(DENIAL)["result"]["evidence"]["claims"][0]["verdict"] = json!("VERIFIED");
 
     assert_eq!(finding(&forger.audit(&[], EVERY_ALLOWANCE)), (DENIAL, "result.evidence.claims[0].verdict"));

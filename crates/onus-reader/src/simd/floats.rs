@@ -1,113 +1,14 @@
-//! The inner loops in each instruction set, and all of the crate's `unsafe`.
+//! Products of floats.
 //!
 //! Vectors run across a product's columns, never along its sums. So every element is one chain of
 //! fused multiply-adds in ascending order, and the width of the vectors cannot change it.
 
-use half::f16;
-use half::slice::HalfFloatSliceExt;
-
+use super::Prefetch;
 use crate::matrix::{LANES, Lanes, View};
 
-/// A way to run the model that this CPU supports. All of them give the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InstructionSet(Kind);
-
-/// Private, so that holding one proves that its features were detected.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    #[cfg(target_arch = "x86_64")]
-    Avx512,
-    #[cfg(target_arch = "x86_64")]
-    Avx2,
-    Portable,
-}
-
-impl InstructionSet {
-    /// Those that this CPU supports, fastest first. The last is plain Rust, which uses NEON on aarch64.
-    pub fn available() -> Vec<Self> {
-        let mut kinds = Vec::with_capacity(3);
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("f16c")
-        {
-            if is_x86_feature_detected!("avx512f") {
-                kinds.push(Kind::Avx512);
-            }
-            kinds.push(Kind::Avx2);
-        }
-        kinds.push(Kind::Portable);
-        kinds.into_iter().map(Self).collect()
-    }
-
-    pub(crate) fn fastest() -> Self {
-        Self::available().first().copied().unwrap_or(Self(Kind::Portable))
-    }
-
-    /// Runs plain code compiled for this instruction set. `work` and what it calls must be
-    /// `#[inline(always)]`: anything else stays correct, but is compiled for the baseline CPU.
-    #[inline(always)]
-    pub(crate) fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
-        match self.0 {
-            // SAFETY: `available` detected the features.
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => unsafe { x86::with_avx512(work) },
-            // SAFETY: `available` detected the features.
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => unsafe { x86::with_avx2(work) },
-            Kind::Portable => work(),
-        }
-    }
-
-    /// `sums += left × right`, where `sums` and `right` are one panel wide.
-    ///
-    /// `upcoming` is fetched into the cache meanwhile.
-    pub(crate) fn multiply_add(
-        self,
-        sums: &mut [Lanes],
-        left: View<'_>,
-        right: &[Lanes],
-        upcoming: Prefetch,
-    ) {
-        match self.0 {
-            // SAFETY: `available` detected the features.
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => unsafe { x86::multiply_add_avx512(sums, left, right, upcoming) },
-            // SAFETY: `available` detected the features.
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => unsafe { x86::multiply_add_avx2(sums, left, right, upcoming) },
-            // SAFETY: arrays need no feature.
-            Kind::Portable => unsafe { tiles::<[f32; 4], 8>(sums, left, right, upcoming) },
-        }
-    }
-
-    /// Converts half-precision rows, which is exact.
-    pub(crate) fn widen(self, halves: &[[f16; LANES]], singles: &mut [Lanes]) {
-        match self.0 {
-            // SAFETY: `available` detected the features.
-            #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => unsafe { x86::widen_avx512(halves, singles) },
-            _ => halves.iter().zip(singles).for_each(|(from, to)| from.convert_to_f32_slice(&mut to.0)),
-        }
-    }
-}
-
-/// Memory that will be read soon. It is only ever a hint to the CPU, and is never dereferenced.
-#[derive(Clone, Copy)]
-pub(crate) struct Prefetch {
-    start: *const u8,
-    bytes: usize,
-}
-
-impl Prefetch {
-    pub(crate) fn of<T>(items: &[T]) -> Self {
-        Self { start: items.as_ptr().cast(), bytes: size_of_val(items) }
-    }
-
-    /// As much again as `items`, straight after them: the next panel, if they are a panel.
-    pub(crate) fn after<T>(items: &[T]) -> Self {
-        Self { start: items.as_ptr_range().end.cast(), ..Self::of(items) }
-    }
+pub(super) fn multiply_add(sums: &mut [Lanes], left: View<'_>, right: &[Lanes], upcoming: Prefetch) {
+    // SAFETY: arrays need no feature.
+    unsafe { tiles::<[f32; 4], 8>(sums, left, right, upcoming) }
 }
 
 /// A register of `WIDTH` floats.
@@ -224,23 +125,13 @@ unsafe fn tile<V: Vector, const ROWS: usize>(
 }
 
 #[cfg(target_arch = "x86_64")]
-mod x86 {
+pub(super) mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{LANES, Lanes, Prefetch, Vector, View, f16, tiles};
+    use super::{Lanes, Prefetch, Vector, View, tiles};
 
     #[target_feature(enable = "avx512f")]
-    pub(super) fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    #[target_feature(enable = "avx2,fma")]
-    pub(super) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    #[target_feature(enable = "avx512f")]
-    pub(super) fn multiply_add_avx512(
+    pub(crate) fn multiply_add_avx512(
         sums: &mut [Lanes],
         left: View<'_>,
         right: &[Lanes],
@@ -251,19 +142,9 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx2,fma")]
-    pub(super) fn multiply_add_avx2(sums: &mut [Lanes], left: View<'_>, right: &[Lanes], upcoming: Prefetch) {
+    pub(crate) fn multiply_add_avx2(sums: &mut [Lanes], left: View<'_>, right: &[Lanes], upcoming: Prefetch) {
         // SAFETY: this function has the vector's features.
         unsafe { tiles::<__m256, 6>(sums, left, right, upcoming) }
-    }
-
-    #[target_feature(enable = "avx512f")]
-    pub(super) fn widen_avx512(halves: &[[f16; LANES]], singles: &mut [Lanes]) {
-        for (from, to) in halves.iter().zip(singles) {
-            for (from, to) in from.as_chunks::<16>().0.iter().zip(to.0.as_chunks_mut::<16>().0) {
-                // SAFETY: each array holds the sixteen elements that are read or written.
-                unsafe { _mm512_cvtph_ps(_mm256_loadu_si256(from.as_ptr().cast())).store(to.as_mut_ptr()) }
-            }
-        }
     }
 
     macro_rules! vector {
