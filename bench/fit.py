@@ -227,7 +227,8 @@ def main() -> None:
     options = parser.parse_args()
 
     rows = weigh([row for path in options.rows for row in load(path)], options.examples / "weigh")
-    cache = ROOT / "target" / f"readings-{options.reader.split('/')[-1]}.jsonl"
+    build = hashlib.sha256((options.examples / "read").read_bytes()).hexdigest()[:12]
+    cache = ROOT / "target" / f"readings-{options.reader.split('/')[-1]}-{build}.jsonl"
     readings = read(rows, options.examples / "read", options.reader, cache)
     model = {}
     for name, known in (("with_reader", readings), ("without_reader", None)):
