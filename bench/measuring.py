@@ -19,12 +19,20 @@ class Run:
 
 
 def measure(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, into: Path | None = None
+    command: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    into: Path | None = None,
+    given: bytes = b"",
 ) -> Run:
     """Runs a command that must succeed. Its output is kept in the result, or else written `into` a file."""
     start = time.perf_counter()
     with (into or Path(os.devnull)).open("wb") as file:
-        with subprocess.Popen(command, stdout=file if into else subprocess.PIPE, env=env) as process:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=file if into else subprocess.PIPE, env=env
+        ) as process:
+            assert process.stdin
+            with process.stdin:
+                process.stdin.write(given)
             output = process.stdout.read() if process.stdout else b""
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)

@@ -95,7 +95,9 @@ def main() -> None:
         errors, changed = abs(found - floats), sum(found.argmax(axis=1) != floats.argmax(axis=1))
         print(f"{name} beside float32: logits {errors.mean():.2f} off, at most {errors.max():.2f}", end="; ")
         print(f"{changed} labels changed")
-    rounds = [{name: pairs_a_second(read, pairs) for name, read in sides.items()} for _ in range(options.rounds)]
+    rounds = [
+        {name: pairs_a_second(read, pairs) for name, read in sides.items()} for _ in range(options.rounds)
+    ]
     for name in list(sides)[1:]:
         compare("reading", "pairs a second", [it["Onus"] for it in rounds], name, [it[name] for it in rounds])
 

@@ -84,7 +84,9 @@ def onnx_runtime(checkpoint: Checkpoint, exported: Path) -> Iterator[Setting]:
         # This folds the position projections into constants, which quantising first would prevent.
         optimize_model(str(exported), "bert", opt_level=1).save_model_to_file(str(fused))
         options = {"DefaultTensorType": 1}
-        quantize_dynamic(fused, quantised, per_channel=True, weight_type=QuantType.QInt8, extra_options=options)
+        quantize_dynamic(
+            fused, quantised, per_channel=True, weight_type=QuantType.QInt8, extra_options=options
+        )
     for (kind, file), streams in itertools.product([("float32", fused), ("int8", quantised)], {1, CORES}):
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = CORES // streams
@@ -100,6 +102,7 @@ def open_vino(checkpoint: Checkpoint, exported: Path, calibration: list[Pair]) -
         data = nncf.Dataset([checkpoint.encode([pair]) for pair in calibration])
         model = nncf.quantize(core.read_model(exported), data, model_type=nncf.ModelType.TRANSFORMER)
         openvino.save_model(model, quantised, compress_to_fp16=False)
+    kinds: list[tuple[str, Path, dict[str, str]]]
     kinds = [("its own precision", exported, {}), ("int8", quantised, {})]
     kinds.append(("int8 with float32", quantised, {"INFERENCE_PRECISION_HINT": "f32"}))
     for (kind, file, hints), streams in itertools.product(kinds, {1, CORES}):

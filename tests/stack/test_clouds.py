@@ -247,8 +247,15 @@ def test_azure_gets_what_its_sdk_sends(start, clouds, dated):
 
 
 def test_a_call_id_that_is_too_long_for_azure_keeps_its_result(start, clouds):
-    call = {"id": "chatcmpl-tool-" + "a" * 32, "type": "function", "function": {"name": "f", "arguments": "{}"}}
-    turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": "1"}]
+    call = {
+        "id": "chatcmpl-tool-" + "a" * 32,
+        "type": "function",
+        "function": {"name": "f", "arguments": "{}"},
+    }
+    turns = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": "1"},
+    ]
     said(gpt(start(AZURE + '\napi_key_env = "KEY"')), messages=turns)
 
     asked, answered = clouds.calls[0].json()["messages"]

@@ -146,7 +146,10 @@ def test_the_folder_alone_can_be_read_and_cannot_sign(onus):
     assert "mandate_issued" in onus.run("export")
     write = [ONUS, "token", "create", "--name", "thief", "--role", "admin"]
     (onus.folder / "plain.toml").touch()
-    for settings, cause in [(onus.environment, "the root key"), ({"ONUS_CONFIG": "plain.toml"}, "[root_key]")]:
+    for settings, cause in [
+        (onus.environment, "the root key"),
+        ({"ONUS_CONFIG": "plain.toml"}, "[root_key]"),
+    ]:
         ran = subprocess.run(
             write, cwd=onus.folder, env=os.environ | settings, capture_output=True, text=True
         )
