@@ -6,7 +6,7 @@ use onus_records::{RecordType, RoutingVerdict, Saved, Seq};
 use onus_routing::Ranking;
 use serde::Serialize;
 
-use crate::{HistoryError, outcomes::outcomes_of};
+use crate::{HistoryError, search::outcomes::outcomes_of};
 
 /// A routing verdict, made again from what the chain holds.
 #[derive(Debug, Serialize, utoipa::ToSchema)]

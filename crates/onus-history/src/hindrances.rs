@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use onus_ledger::{Query, Snapshot};
-use onus_records::{Identity, RecordType, Seq, Shared};
+use onus_records::{Identity, InputKind, RecordType, Seq, Shared};
 use serde::Serialize;
 
 use crate::{HistoryError, Search, Selection};
@@ -40,7 +40,7 @@ impl AuditNeeds {
             ..Self::default()
         };
         let query = Query { to: Some(Seq(range.end)), ..of_type(RecordType::PolicyLoaded) };
-        Search { query, ..Search::default() }.each(chain, |record| {
+        Search { query, input: Some(InputKind::Substrate), ..Search::default() }.each(chain, |record| {
             if let Ok(Some(Shared::<Identity> { content: Identity { engine, reader, .. }, .. })) =
                 record.read()
             {

@@ -11,7 +11,6 @@ mod error;
 mod excerpt;
 mod export;
 mod hindrances;
-mod outcomes;
 mod receipt;
 mod search;
 mod selection;

@@ -3,6 +3,7 @@
 //! An index only says where to look. Each record that is listed has been read, and found to match.
 
 pub(crate) mod index;
+pub(crate) mod outcomes;
 pub(crate) mod terms;
 
 use std::{
@@ -11,15 +12,16 @@ use std::{
 };
 
 use onus_ledger::{LedgerError, Query, Record, Snapshot, Volume};
-use onus_records::Seq;
+use onus_records::{InputKind, Seq};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use self::{
     index::Index,
+    outcomes::outcomes_of,
     terms::{Field, Gist, Term},
 };
-use crate::{CallEnding, RecordSummary, outcomes::outcomes_of};
+use crate::{CallEnding, RecordSummary};
 
 /// Candidates this close are read in one scan.
 const NEAR: u64 = 8;
@@ -39,6 +41,8 @@ pub struct Search {
     pub failure: Option<String>,
     /// Only verdicts with an evidence package.
     pub with_package: bool,
+    /// Only the records that hold this kind of shared input.
+    pub input: Option<InputKind>,
     /// How long to look before giving what has been found.
     pub patience: Option<Duration>,
 }
@@ -138,6 +142,7 @@ impl Search {
         let mut terms: Vec<_> = self.text.iter().flat_map(|text| Term::words(text)).collect();
         terms.extend(named.into_iter().filter_map(|(field, value)| Some(Term::new(field, value.as_ref()?))));
         terms.extend(self.with_package.then(|| Term::new(Field::HasPackage, "")));
+        terms.extend(self.input.map(|kind| Term::new(Field::Input, &kind.to_string())));
         terms
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use onus_ledger::Record;
-use onus_records::{Ending, ExecutionResult, RecordType, Seq};
+use onus_records::{Ending, ExecutionResult, InputKind, RecordType, Seq, Shared};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -25,6 +25,7 @@ pub(crate) enum Field {
     Failure = 8,
     OutcomeOf = 9,
     HasPackage = 10,
+    Input = 11,
 }
 
 /// As much of a payload as is searched and counted, which is far quicker to read than all of it.
@@ -32,6 +33,7 @@ pub(crate) enum Gist<'r> {
     Verdict(Box<Verdict<'r>>),
     Call(Box<ExecutionResult>),
     Change(Change<'r>),
+    Input(InputKind),
     Other,
 }
 
@@ -91,6 +93,9 @@ impl<'r> Gist<'r> {
             Some(RecordType::Verdict) => serde_json::from_str(payload).map(Self::Verdict),
             Some(RecordType::ExecutionResult) => serde_json::from_str(payload).map(Self::Call),
             Some(RecordType::AdminAction) => serde_json::from_str(payload).map(Self::Change),
+            Some(RecordType::PolicyLoaded) => {
+                serde_json::from_str(payload).map(|input: Shared<IgnoredAny>| Self::Input(input.kind))
+            }
             _ => return Self::Other,
         };
         read.unwrap_or(Self::Other)
@@ -125,6 +130,7 @@ impl<'r> Gist<'r> {
                 terms.add(Field::Domain, domain_name);
                 terms.add_words([action]);
             }
+            Self::Input(kind) => terms.add(Field::Input, [kind.to_string()]),
             Self::Other => {}
         }
         terms.0

@@ -111,7 +111,7 @@ impl Filter {
         let failure = one_of("failure", self.failure, &failures)?;
         let patience = [&text, &actor, &domain, &failure].iter().any(|it| it.is_some()).then_some(PATIENCE);
         Ok((
-            Search { query, text, actor, domain, failure, patience, with_package: false },
+            Search { query, text, actor, domain, failure, patience, ..Search::default() },
             page_size(self.limit)?,
         ))
     }

@@ -74,6 +74,18 @@ fn reader_work_takes_no_place_from_other_decisions() {
 }
 
 #[test]
+fn an_export_is_said_to_need_the_reader_once_one_has_decided() {
+    let model = example("../crates/onus-reader/tests/tiny-model");
+    let running = Running::with(&format!("--reader '{}'", model.display()));
+    let needs_reader = || running.admin.get("/api/export/needs").json(200)["reader"].clone();
+
+    running.admin.post(DECIDE, &release("Treasury funds HHS.")).json(200);
+    assert_eq!(needs_reader(), false);
+    running.admin.post("/api/evaluate", &json!({"text": "Ada sails.", "sources": ["Ada rows."]})).json(200);
+    assert_eq!(needs_reader(), true);
+}
+
+#[test]
 fn a_client_is_told_to_close_a_connection_whose_body_was_not_read() {
     let running = Running::new();
     let request = release("Treasury funds HHS.");

@@ -7,7 +7,7 @@ use onus_ledger::{LedgerError, Query, Record, Snapshot, Volume};
 use onus_records::{RecordType, Seq};
 use serde::Deserialize;
 
-use crate::search::{index::Index, terms::Term};
+use super::{index::Index, terms::Term};
 
 /// Where there is no index, an outcome is looked for no further than this after its verdict.
 const LONGEST_CALL: SignedDuration = SignedDuration::from_hours(24);
