@@ -75,3 +75,16 @@ test("a check and a trial say when the sources have changed since the build", as
   await press(page, "Try the draft");
   await sees(page, "sources have changed since the last build");
 });
+
+test("a reloaded check has its passage and its emoji, and chosen files can be taken back", async (t) => {
+  const [page, said] = [await it.open(t, "admin", "check"), "Ada runs the shop. 👨‍👩‍👧 ❤️"];
+  await page.getByLabel("Answer", { exact: true }).fill(said);
+  await page.getByLabel("Or a passage").fill("Ada runs the shop.");
+  await page.getByLabel("Files").setInputFiles({ name: "scan.pdf", mimeType: "", buffer: Buffer.from("x") });
+  await press(page, "Remove the chosen files");
+  await press(page, "Check");
+  await sees(page, "Checked against the passage.");
+  await page.reload();
+  await sees(region(page, "The answer"), "👨‍👩‍👧 ❤️");
+  assert.equal(await page.getByLabel("Or a passage").inputValue(), "Ada runs the shop.");
+});

@@ -35,6 +35,9 @@ test("a domain is made, filled, built, frozen and deployed", async (t) => {
   await page.getByLabel("Files to add").setInputFiles(file("old.txt", [0x41, 0xe9]));
   await press(page, "Upload");
   await sees(page, /old.txt.*UTF-8/);
+  await page.getByLabel("Files to add").setInputFiles([file("a.md", "One."), file("a.md", "Another.")]);
+  await press(page, "Upload");
+  await sees(page, "Two files are named a.md");
   await page
     .getByLabel("Files to add")
     .setInputFiles([

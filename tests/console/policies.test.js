@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { press, region, rows, sees, site, visit } from "./browser.js";
+import { press, region, rows, sees, signIn, site, visit } from "./browser.js";
 
 const it = site(
   async (onus) => {
@@ -113,4 +113,16 @@ test("the editor's text area wraps as the lines that show it do", async (t) => {
     return [area.scrollHeight, area.previousElementSibling.offsetHeight];
   });
   assert.equal(heights[0], heights[1]);
+});
+
+test("a draft outlives what another tab does with its own", async (t) => {
+  const page = await it.open(t, "admin", "policies/domain/payments");
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await signIn(other, it.onus.tokens.admin);
+  await edit(page, "LARGEST_REFUND", "FIRST_TAB");
+  await edit(other, "LARGEST_REFUND", "SECOND_TAB");
+  await press(other, "Discard");
+  await page.reload();
+  assert.match(await page.getByLabel("Draft", { exact: true }).inputValue(), /FIRST_TAB/);
 });

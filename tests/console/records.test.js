@@ -73,6 +73,8 @@ test("pages follow each other both ways, and Back returns to the row", async (t)
 test("a call's outcome is what happened to it", async (t) => {
   const page = await it.open(t, "auditor", "decisions?kind=routing.route");
   assert.deepEqual(await column(page, 1), ["Not served", "Withheld", "steady/smallafter a failure"]);
+  await visit(page, "decisions?failure=any&kind=evidence.evaluate");
+  await sees(page, "Nothing matches");
   await visit(page, "decisions?failure=server_error");
   assert.equal((await rows(page)).length, 3);
   await visit(page, "decisions?failure=withheld");

@@ -190,3 +190,13 @@ test("a route's breaker is shown, the route is tried, and it is reset", async (t
   await sees(rowOf(page, "down/small"), "Breaker open");
   assert.equal((await it.onus.call("GET", "/api/records?limit=1")).records[0].about, "route.reset");
 });
+
+test("a caller's field that is wrong does not stop another role's token", async (t) => {
+  const page = await it.open(t, "admin", "access");
+  await press(page, "New token");
+  await page.getByLabel("Name").fill("outsider");
+  await page.getByLabel("Calls a minute").fill("0");
+  await dialog(page).getByLabel("Role").selectOption("auditor");
+  await press(dialog(page), "Create");
+  await region(page, "The token of outsider").waitFor();
+});

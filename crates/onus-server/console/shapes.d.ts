@@ -176,6 +176,7 @@ interface Judgement {
   substrate_identity_mismatch?: boolean;
 }
 interface Question {
+  sources?: { name: string; text: string }[] | null;
   text?: string;
   question?: string | null;
   action?: string;

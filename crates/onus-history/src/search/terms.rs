@@ -74,15 +74,24 @@ impl Term {
         Self((hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
     }
 
-    /// One for each run of letters and digits.
+    /// One for each run of letters and digits, or for each letter of a script that has no spaces.
     pub(crate) fn words(text: &str) -> impl Iterator<Item = Self> {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.map(|word| Self::new(Field::Word, word))
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        let words = words.flat_map(|word| word.split_inclusive(is_unspaced)).flat_map(|part| {
+            let (before, letter) = part.split_at(part.trim_end_matches(is_unspaced).len());
+            [before, letter]
+        });
+        words.filter(|word| !word.is_empty()).map(|word| Self::new(Field::Word, word))
     }
 
     pub(crate) fn outcome_of(call: Seq) -> Self {
         Self::new(Field::OutcomeOf, &call.to_string())
     }
+}
+
+/// Thai and Lao, kana, and Han.
+fn is_unspaced(letter: char) -> bool {
+    matches!(u32::from(letter), 0xE00..=0xEFF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x2_0000..=0x3_FFFF)
 }
 
 impl<'r> Gist<'r> {
@@ -178,6 +187,12 @@ impl Terms {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_without_spaces_is_found_by_its_parts() {
+        let terms = |text| Term::words(text).map(|term| term.0).collect::<Vec<_>>();
+        assert_eq!(terms("Acme東京に12円"), terms("acme 東 京 に 12 円"));
+    }
 
     #[test]
     fn stored_indexes_depend_on_these_hashes() {

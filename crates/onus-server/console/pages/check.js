@@ -10,6 +10,9 @@ import { judgementView } from "../views/judgement.js";
 import { field, form, select } from "../widgets/controls.js";
 import { card, disclosure, failure, heading, hint, recordLink } from "../widgets/display.js";
 import { contentOf, filePicker, SOURCE_KINDS } from "../widgets/files.js";
+import { revealed } from "../widgets/revealed.js";
+
+const PASSAGE = "the passage";
 
 /** @type {Page} */
 export async function checkPage({ session, query, signal }) {
@@ -24,17 +27,25 @@ export async function checkPage({ session, query, signal }) {
   const domain = await domainChoice(session, signal);
   const result = h("section", { class: "stack wide", "aria-label": "Result", tabindex: -1 });
 
-  /** @param {number} seq @param {Child} [warning] */
-  async function show(seq, warning) {
+  /** @param {number} seq */
+  async function show(seq) {
     /** @type {SignedRecord<ClaimsVerdict | null>} */
     const { payload } = await get(path`records/${seq}`, signal);
     if (payload?.capability !== "evidence.evaluate")
       throw new Error(`record ${seq} holds no check of an answer`);
     const [headline, ...grounds] = judgementView(payload.result, payload.request);
+    const { sources, domain_name } = payload.request;
+    const basis = sources
+      ? hint(
+          "Checked against ",
+          revealed(new Intl.ListFormat("en").format(sources.map((it) => it.name))),
+          ".",
+        )
+      : domain_name && mayRead(session) && (await stalenessOf(domain_name).catch(() => null));
     fill(
       result,
       headline,
-      warning,
+      basis,
       answerView(payload.request.text ?? "", payload.result.claims ?? []),
       disclosure("Every claim", () => grounds),
       hint("This check is signed as record ", recordLink(seq), "."),
@@ -47,10 +58,7 @@ export async function checkPage({ session, query, signal }) {
     const files = await Promise.all(
       picker.files().map(async (file) => ({ name: file.name, ...(await contentOf(file)) })),
     );
-    const sources = [
-      ...files,
-      ...(passage.value.trim() ? [{ name: "the passage", text: passage.value }] : []),
-    ];
+    const sources = [...files, ...(passage.value.trim() ? [{ name: PASSAGE, text: passage.value }] : [])];
     const [name, asked] = [
       domain.value.trim(),
       { text: text.value, question: question.value.trim() || null },
@@ -63,7 +71,7 @@ export async function checkPage({ session, query, signal }) {
       : decide(path`domains/${name}/adjudication-runs`, asked));
     if (signal.aborted) return;
     remember({ record: seq });
-    await show(seq, !sources.length && mayRead(session) && (await stalenessOf(name)));
+    await show(seq);
     result.focus();
   }
 
@@ -74,6 +82,7 @@ export async function checkPage({ session, query, signal }) {
       asked?.question ?? "",
       asked?.domain_name ?? "",
     ];
+    passage.value = asked?.sources?.find((it) => it.name === PASSAGE)?.text ?? "";
   }
   const against = [
     field("Domain", domain),

@@ -104,7 +104,7 @@ function dashboard(overview, anchors, routing) {
       "dl",
       "figures",
       figure("Decisions", count(decisions), `${count(total(intervals, "routed"))} of them routes`),
-      figure("Sent to review", count(review), share(review)),
+      figure("Needing review", count(review), share(review)),
       figure("Denied", count(deny), share(deny)),
       figure(
         uses.some((it) => it.unpriced) ? "Spend, at least" : "Spend",

@@ -105,14 +105,15 @@ export function uploadForm(shown, onChange) {
     const { policy = [], others = [] } = Object.groupBy(picker.files(), (file) =>
       file.name.toLowerCase() === "policy.json" ? "policy" : "others",
     );
+    const names = picker.files().map((file) => file.name);
+    const twice = names.find((it, index) => names.indexOf(it) < index);
+    if (twice) throw new Error(`two files are named ${twice}: rename one`);
     const outcomes = [];
     if (others.length) {
       const files = await Promise.all(others.map(async (file) => [file.name, await contentOf(file)]));
       await send("POST", path`domains/${name}/sources`, { files: Object.fromEntries(files) });
       await onChange();
-      outcomes.push(
-        notice("good", `Stored ${plural(files.length, "file")}. Build the domain to decide on the change.`),
-      );
+      outcomes.push(notice("good", `Stored ${plural(files.length, "file")}.`));
     }
     for (const file of policy) {
       const target = withQuery(path`domains/${name}/policy`, { base_version: policy_version ?? 0 });

@@ -20,7 +20,7 @@ import { comparisonView, expectationsView } from "./comparison.js";
 import { mapView } from "./map.js";
 
 const REASONS_SHOWN = 5;
-const HEADLINES = { ALLOW: "Allowed", REVIEW: "Sent to review", DENY: "Denied" };
+const HEADLINES = { ALLOW: "Allowed", REVIEW: "Needs review", DENY: "Denied" };
 const DEMOTIONS = new Map([
   ["contradicted", "A source says otherwise."],
   ["sources_conflict", "One source asserts this and another denies it."],

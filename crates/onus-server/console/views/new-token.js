@@ -33,7 +33,7 @@ export function askForNewToken(domains, onMade) {
   const envelope = h("input", { class: "mono", spellcheck: "false", placeholder: '["min_tier", "partner"]' });
 
   const grants = h(
-    "div",
+    "fieldset",
     "stack",
     h(
       "fieldset",
@@ -50,7 +50,8 @@ export function askForNewToken(domains, onMade) {
     field("Envelope", envelope),
     hint("A caller has no domain and no actor that it is not given."),
   );
-  role.addEventListener("change", () => (grants.hidden = role.value !== "caller"));
+  // A field that is only hidden is still validated.
+  role.addEventListener("change", () => (grants.hidden = grants.disabled = role.value !== "caller"));
 
   const given = () => ({
     domains: anyDomain.checked ? "any" : boxes.filter((box) => box.checked).map((box) => box.value),

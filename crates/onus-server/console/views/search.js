@@ -31,7 +31,7 @@ export function filterControls(query, tokens) {
   /** @type {[string, string][]} */
   const callers = (tokens || []).map((it) => [it.principal, it.name + (it.revoked_at ? " (revoked)" : "")]);
   return [
-    field("Words", input("text", "search", { placeholder: "In a text, question or facts" })),
+    field("Words", input("text", "search", { placeholder: "Whole words of a text or facts" })),
     field("Actor", input("actor", "search")),
     field("Domain", input("domain", "search")),
     tokens && field("Caller", choice("caller", [["", "Anyone"], ...callers])),
@@ -60,6 +60,9 @@ export function filterControls(query, tokens) {
 export async function findRecords(query, signal, onProgress) {
   const { kind, text, actor, domain, caller, decision, failure, since, until, older, newer } =
     Object.fromEntries(query);
+  // Only a routed call can fail.
+  if (failure && KINDS.has(kind) && kind !== "routing.route")
+    return { records: [], newer: null, older: null };
   const filters = {
     ...{
       text,

@@ -62,8 +62,11 @@ export function verdictLine(tone, headline, ...reasons) {
 }
 
 /** @param {unknown} error */
-export const failure = (error) =>
-  notice("bad", capitalised(error instanceof Error ? error.message : String(error)));
+export function failure(error) {
+  const message = error instanceof Error ? error.message : String(error);
+  // A path or a member's name keeps its case.
+  return notice("bad", /^[a-z]+ /.test(message) ? capitalised(message) : message);
+}
 
 /** @param {string} title @param {Child} advice @param {...Child} more */
 export const empty = (title, advice, ...more) =>

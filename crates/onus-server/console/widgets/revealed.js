@@ -2,9 +2,12 @@
 
 import { h } from "../lib/dom.js";
 
-/** What shows nothing, passes for a space or reorders its neighbours; and a letter that may pass for a Latin one. */
+/**
+ * What shows nothing, passes for a space or reorders its neighbours, unless it is part of an emoji; and a letter that
+ * may pass for a Latin one.
+ */
 const HIDDEN =
-  /((?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+|(?<=\p{sc=Latn})[\p{sc=Cyrl}\p{sc=Grek}]|[\p{sc=Cyrl}\p{sc=Grek}](?=\p{sc=Latn}))/u;
+  /((?:(?![ \n\t]|(?<=\p{ExtPict})\ufe0f|(?<=\p{ExtPict}[\ufe0f\p{EMod}]?)\u200d\p{ExtPict})[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+|(?<=\p{sc=Latn})[\p{sc=Cyrl}\p{sc=Grek}]|[\p{sc=Cyrl}\p{sc=Grek}](?=\p{sc=Latn}))/u;
 
 /** `text`, with the code point of each such character in its place. @param {string} text @returns {Child} */
 export function revealed(text) {
