@@ -74,7 +74,8 @@ fn a_key_that_a_provider_echoes_reaches_no_reply_log_or_record() {
     }
     assert_eq!(rig.providers.last("alpha").headers["authorization"], format!("Bearer {KEY}"));
     assert_eq!(rig.audited().len(), 2);
-    assert!(rig.sandbox.read("server.log").contains("bad_request") && !rig.sandbox.holds(".", "unlock"));
+    rig.sandbox.await_log("bad_request");
+    assert!(!rig.sandbox.holds(".", "unlock"));
 }
 
 #[test]

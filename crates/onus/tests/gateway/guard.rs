@@ -171,7 +171,7 @@ fn an_answer_that_cannot_be_checked_is_refused() {
     assert_eq!(code(&astray.chat(json!({})), 403), "answer_unchecked");
     astray.sandbox.run("token create --name a --role caller --guard nowhere").fails_saying(&["nowhere"]);
     assert_eq!(astray.audited()[0]["guards"][0]["decision"], Value::Null);
-    assert!(rig.sandbox.read("server.log").contains("larger than the limit"));
+    rig.sandbox.await_log("larger than the limit");
 }
 
 #[test]

@@ -92,7 +92,7 @@ mod staged {
         });
 
         assert_eq!(reckoning.unacknowledged, 0);
-        assert!(site.read("server.log").contains(cause), "{}", site.read("server.log"));
+        site.await_log(cause);
     }
 
     #[test]

@@ -80,7 +80,7 @@ fn a_message_that_keeps_failing_is_sent_again_after_a_restart_and_holds_up_no_ot
     let sandbox = sandbox();
     let receiver = Receiver::of(&sandbox, |body| body["data"]["action"] == "poison");
     let (poison, first) = (sandbox.held("poison"), serve(&sandbox));
-    eventually(|| sandbox.read("server.log").contains("it answered 500"));
+    sandbox.await_log("it answered 500");
     drop(first);
 
     let (before, meanwhile) = (receiver.attempts("opened", &poison).len(), sandbox.held("pay"));

@@ -195,10 +195,8 @@ fn a_fault_of_the_hosts_files_is_logged_and_its_paths_are_not_told() {
     let running = Running::new();
     running.sandbox.write(".onus/frozen", "in the way");
     let refusal = running.admin.post("/api/domains/1/freeze", &json!({})).json(500).to_string();
-    assert!(
-        !refusal.contains("frozen") && running.sandbox.read("server.log").contains("frozen"),
-        "{refusal}"
-    );
+    assert!(!refusal.contains("frozen"), "{refusal}");
+    running.sandbox.await_log("frozen");
 }
 
 #[test]

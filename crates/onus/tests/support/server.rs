@@ -51,6 +51,11 @@ impl Sandbox {
         server
     }
 
+    /// Waits for `words` in a server's log. A thread of its own writes that, perhaps after the reply has left.
+    pub(crate) fn await_log(&self, words: &str) {
+        eventually(|| self.read("server.log").contains(words));
+    }
+
     /// A new token with `role`, and every domain and actor.
     pub(crate) fn token(&self, role: &str) -> String {
         self.run(&format!("token create --name {role} --role {role} --any-domain --any-actor"))
