@@ -11,7 +11,11 @@ const QUESTION_WORDS: [&str; 8] = ["what", "which", "who", "whom", "when", "wher
 pub(crate) fn yes_or_no(reply: &str) -> Option<(bool, &str)> {
     let reply = reply.strip_prefix("A: ").unwrap_or(reply);
     let (word, rest) = reply.split_at(reply.find(|it: char| !it.is_alphabetic()).unwrap_or(reply.len()));
-    let is_yes = ["yes", "yep", "yeah", "correct"].contains(&&*word.to_lowercase());
+    let is_yes = match word.to_lowercase().as_str() {
+        "yes" | "yep" | "yeah" | "correct" => true,
+        "no" | "nope" => false,
+        _ => return None,
+    };
     let is_set_off =
         rest.is_empty() || rest.trim_start().starts_with([',', '.', '!', ':', ';', '-', '–', '—']);
     let rest = rest.trim_start_matches(|it: char| it.is_whitespace() || ",.!:;-–—".contains(it));
@@ -19,8 +23,7 @@ pub(crate) fn yes_or_no(reply: &str) -> Option<(bool, &str)> {
     let echoes =
         |token: &Token| token.is_auxiliary() || token.is_mark() || is_pronoun(token) || token.is("not");
     let is_echo = tokens.iter().all(echoes) && tokens.iter().all(|token| !token.is("not") || !is_yes);
-    (is_set_off && (is_yes || ["no", "nope"].contains(&&*word.to_lowercase())))
-        .then_some((is_yes, if is_echo { "" } else { rest }))
+    is_set_off.then_some((is_yes, if is_echo { "" } else { rest }))
 }
 
 /// A yes or a no in other words: "You sure can!", "Unfortunately not.", "✅". "Of course!" may be mere good will, and

@@ -10,6 +10,9 @@ use serde_json::{Number, Value, ser::Formatter};
 
 use crate::{MAX_DEPTH, number};
 
+/// Room for the package of a short answer.
+const USUAL_BYTES: usize = 4096;
+
 /// The RFC 8785 form, which the chain hashes.
 ///
 /// An export line wraps a payload in one more object, so the depth allowed is one under [`MAX_DEPTH`].
@@ -64,9 +67,10 @@ enum Form {
 
 impl Form {
     fn written(self, value: &impl Serialize) -> Result<String, Unrecordable> {
-        let text = RefCell::new(Vec::with_capacity(2048));
-        let sorter =
-            Sorter { form: self, text: &text, open: Vec::new(), members: Vec::new(), copy: Vec::new() };
+        let text = RefCell::new(Vec::with_capacity(USUAL_BYTES));
+        let (open, members, copy) =
+            (Vec::with_capacity(16), Vec::with_capacity(64), Vec::with_capacity(USUAL_BYTES));
+        let sorter = Sorter { form: self, text: &text, open, members, copy };
         match value.serialize(&mut serde_json::Serializer::with_formatter(Output(&text), sorter)) {
             Ok(()) => String::from_utf8(text.into_inner())
                 .map_err(|error| Unrecordable::NotJson(serde::ser::Error::custom(error))),

@@ -29,6 +29,10 @@ impl Digest {
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
     }
+
+    fn spelled<'t>(&self, room: &'t mut [u8; 64]) -> &'t str {
+        base16ct::lower::encode_str(&self.0, room).unwrap_or_default()
+    }
 }
 
 /// The text is not a digest.
@@ -47,16 +51,14 @@ impl FromStr for Digest {
 
     fn from_str(text: &str) -> Result<Self, BadDigest> {
         let mut bytes = [0; 32];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| BadDigest)?;
-        Ok(Self(bytes))
+        let decoded = base16ct::mixed::decode(text, &mut bytes).map_err(|_| BadDigest)?;
+        decoded.try_into().map(Self).map_err(|_| BadDigest)
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = [0; 64];
-        hex::encode_to_slice(self.0, &mut text).map_err(|_| fmt::Error)?;
-        f.pad(str::from_utf8(&text).map_err(|_| fmt::Error)?)
+        f.pad(self.spelled(&mut [0; 64]))
     }
 }
 
@@ -68,7 +70,7 @@ impl fmt::Debug for Digest {
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_str(self.spelled(&mut [0; 64]))
     }
 }
 

@@ -4,7 +4,8 @@
 use std::fs;
 
 use onus_json::{
-    Members, Node, Path, Step, chain_form, line_of, object, package_form, parse, parse_rounding, to_value,
+    Digest, Members, Node, Path, Step, chain_form, line_of, object, package_form, parse, parse_rounding,
+    to_value,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -13,6 +14,15 @@ use serde_json::{Value, json};
 fn a_duplicate_member_is_refused_with_its_place() {
     let error = parse("{\"a\": 1,\n  \"\\u0061\": 2}").unwrap_err();
     assert_eq!(error.to_string(), "line 2, column 3: the member \"a\" appears twice");
+}
+
+#[test]
+fn a_digest_is_exactly_64_hex_digits() {
+    let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    assert_eq!((Digest::of("abc").to_string(), json!(Digest::of("abc"))), (abc.to_owned(), json!(abc)));
+    assert_eq!(abc.to_uppercase().parse::<Digest>().unwrap(), Digest::of("abc"));
+    let others = ["", "0", "0x", "0g", "é", "0000"].map(|start| abc.replacen("ba", start, 1));
+    assert!(others.iter().all(|text| text.parse::<Digest>().is_err()));
 }
 
 #[test]

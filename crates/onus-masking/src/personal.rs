@@ -30,6 +30,7 @@ impl PersonalData {
     pub(crate) fn find(self, text: &str) -> Vec<Found> {
         let (ranges, kind) = match self {
             Self::Email => (emails(text), "email"),
+            _ if !text.bytes().any(|byte| byte.is_ascii_digit()) => return Vec::new(),
             Self::Iban => (ibans(text), "iban"),
             Self::Card => (cards(text), "card"),
             Self::NationalId => (national::find(text), national::KIND),

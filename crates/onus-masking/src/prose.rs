@@ -4,7 +4,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-use crate::found::{Found, pattern};
+use crate::found::{Found, captures, pattern};
 
 /// What is said of a password far more often than it is one.
 const REMARKS: &str = "bad blank correct different empty fine forgotten gone good here incorrect invalid known long lost \
@@ -30,11 +30,8 @@ static BESIDE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(crate) fn find(text: &str) -> impl Iterator<Item = Found> {
-    let beside = BESIDE.captures_iter(text).filter_map(|found| Some(found.get(1).or(found.get(2))?.range()));
-    TOLD.captures_iter(text)
-        .filter_map(|found| told(text, &found))
-        .chain(beside)
-        .map(|range| (range, "secret"))
+    let beside = captures(&BESIDE, text).filter_map(|found| Some(found.get(1).or(found.get(2))?.range()));
+    captures(&TOLD, text).filter_map(|found| told(text, &found)).chain(beside).map(|range| (range, "secret"))
 }
 
 fn told(text: &str, found: &Captures<'_>) -> Option<Range<usize>> {

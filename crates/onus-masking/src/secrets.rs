@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::found::{Found, pattern};
+use crate::found::{Found, captures, pattern};
 
 const SHAPES: [&str; 12] = [
     // Onus's own tokens.
@@ -48,9 +48,9 @@ static PLACED: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(crate) fn find(text: &str) -> Vec<Found> {
     let shaped = SHAPED.find_iter(text).map(|found| found.range());
-    let placed = PLACED.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
+    let placed = captures(&PLACED, text).filter_map(|found| found.iter().skip(1).flatten().next());
     let placed = placed.filter(|secret| !is_only_masks(secret.as_str())).map(|secret| secret.range());
-    let assigned = ASSIGNED.captures_iter(text).filter_map(|found| {
+    let assigned = captures(&ASSIGNED, text).filter_map(|found| {
         let (name, sign, value) = (found.get(1)?, found.get(2)?, found.iter().skip(3).flatten().next()?);
         // Punctuation after a bare value belongs to the sentence.
         let is_bare = found.get(6).is_some();

@@ -4,12 +4,16 @@ use unicode_normalization::UnicodeNormalization;
 
 /// What is left of a value once its form is taken away.
 pub(crate) fn bare(text: &str) -> String {
-    spaced(text).replace(' ', "")
+    let mut bare = shown(text);
+    bare.retain(|letter| !letter.is_whitespace());
+    bare
 }
 
 /// The same for the name of an action, whose words may be joined in any way.
 pub(crate) fn bare_action(name: &str) -> String {
-    bare(name).replace(['_', '-'], "")
+    let mut bare = bare(name);
+    bare.retain(|letter| !matches!(letter, '_' | '-'));
+    bare
 }
 
 /// Whether `text` has `phrase` in any form. With other spacing it must begin and end with a word, since
@@ -29,10 +33,13 @@ pub(crate) fn contains(text: &str, phrase: &str) -> bool {
 }
 
 fn spaced(text: &str) -> String {
+    shown(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The characters that show, in one case and one form.
+fn shown(text: &str) -> String {
     let shown = text.chars().filter(|it| !is_invisible(*it));
-    let folded =
-        if text.is_ascii() { shown.map(|it| it.to_ascii_lowercase()).collect() } else { folded(shown) };
-    folded.split_whitespace().collect::<Vec<_>>().join(" ")
+    if text.is_ascii() { shown.map(|it| it.to_ascii_lowercase()).collect() } else { folded(shown) }
 }
 
 fn folded(text: impl Iterator<Item = char>) -> String {

@@ -22,15 +22,20 @@ pub(super) fn plain(markdown: &str) -> String {
     // A word before it keeps a sentence from being read as a block of its own.
     let line =
         format!("a {}", markdown.replace(INVISIBLE, "").replace("\n>", " ").replace(['\n', '\r'], " "));
-    let text = Parser::new(&line).fold(String::new(), |text, event| match event {
+    let has_markup = line.contains(['*', '_', '`', '[', '<', '&', '\\', '\0']);
+    let text = if has_markup { rendered(&line) } else { line };
+    text.split_whitespace().skip(1).collect::<Vec<_>>().join(" ").replace("**", "")
+}
+
+fn rendered(line: &str) -> String {
+    Parser::new(line).fold(String::new(), |text, event| match event {
         Event::Text(words) | Event::Code(words) => text + &words,
         Event::InlineHtml(tag) if tag.contains(' ') => {
             text + " " + tag.trim_matches(['<', '>', '!', '-']) + " "
         }
         Event::InlineHtml(_) => text + " ",
         _ => text,
-    });
-    text.split_whitespace().skip(1).collect::<Vec<_>>().join(" ").replace("**", "")
+    })
 }
 
 /// Takes out `[1]`, `(Passage 2)` and `【4:0†plans.md】`, and adds what they name to `cites`.

@@ -268,10 +268,11 @@ impl<'a> Reader<'a> {
             if idle::is_question(&tokens, known, self.is_alone) {
                 return Err(SkippedKind::Question);
             }
-            if let Ok(kind) = idle::sort(&self.names.tokens(written, Case::Ignored), known) {
+            let as_written = self.names.tokens(written, Case::Ignored);
+            if let Ok(kind) = idle::sort(&as_written, known) {
                 return Err(kind);
             }
-            let uncased = self.names.tokens(text, Case::Ignored);
+            let uncased = if text == written { as_written } else { self.names.tokens(text, Case::Ignored) };
             let is_lead_in = text.ends_with(':') || uncased.first_is(&["here"]);
             let is_step = depth == 0 && uncased.get(2).is_some_and(|it| it.is(":")) && self.left > 0;
             let rest = idle::sort(&uncased, known).err().unwrap_or_default();
@@ -283,7 +284,7 @@ impl<'a> Reader<'a> {
                 false => Ok(capitalised(&format!("{}.", spelled(text, rest)))),
             }
         })?;
-        let tokens = self.names.tokens(&asserted, Case::Sentence);
+        let tokens = if asserted == text { tokens } else { self.names.tokens(&asserted, Case::Sentence) };
         if let Some((label, _)) = find(&tokens, |token| token.is(":"))
             && let Some((_, value)) = asserted.split_once(": ")
             && let label = spelled(&asserted, label)

@@ -1,7 +1,8 @@
 //! The classes of `classes.txt`.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 macro_rules! classes {
     ($($(#[$doc:meta])* $class:ident = $section:literal,)*) => {
@@ -65,7 +66,7 @@ classes! {
 pub(crate) struct Classes(u64);
 
 static WORDS: LazyLock<HashMap<&str, Classes>> = LazyLock::new(|| {
-    let mut words = HashMap::<_, Classes>::new();
+    let mut words = HashMap::<_, Classes>::default();
     for (section, line) in super::entries(include_str!("classes.txt")) {
         for (_, class) in SECTIONS.iter().filter(|(name, _)| *name == section) {
             for word in line.split(' ') {

@@ -1,8 +1,9 @@
 //! Plurals, spellings, units and opposites, from `equivalents.txt`.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 type Table = LazyLock<HashMap<&'static str, &'static str>>;
 

@@ -1,7 +1,8 @@
 //! Verbs and their forms. A word that is not listed is read by its ending.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use super::nouns::without_s;
 
@@ -50,7 +51,7 @@ pub(crate) enum Trait {
 static SECTIONS: LazyLock<HashSet<(&str, &str)>> = LazyLock::new(|| listed().collect());
 
 static FORMS: LazyLock<HashMap<String, (&str, Form)>> = LazyLock::new(|| {
-    let mut forms = HashMap::new();
+    let mut forms = HashMap::default();
     for (_, lemma) in listed() {
         forms.extend(regular_forms(lemma).into_iter().map(|(word, form)| (word, (lemma, form))));
     }

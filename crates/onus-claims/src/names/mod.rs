@@ -152,7 +152,8 @@ impl Names {
     pub(crate) fn tokens(&self, text: &str, case: Case) -> Vec<Token> {
         let mut tokens = self.with_fixed_names(tokenize(text, case));
         self.drop_definitions(&mut tokens);
-        let second = tokens.get(1).cloned();
+        let has_plural_verb = tokens.get(1).is_some_and(|next| next.is_any(&["are", "were", "have", "do"]));
+        let goes_on = tokens.get(1).is_some_and(|next| next.is_name() || next.is_number());
         let is_uncased = case == Case::Sentence
             && !(text.contains(char::is_uppercase) && text.contains(char::is_lowercase));
         for (at, token) in tokens.iter_mut().enumerate().filter(|(_, token)| token.alias_of.is_none()) {
@@ -162,21 +163,19 @@ impl Names {
                 token.alias_of = Some(self.fixed.get(meaning).unwrap_or(meaning).clone());
                 continue;
             }
-            let is_plural = lexicon::is_plural(&token.text);
-            let agrees_as_plural =
-                is_plural && second.as_ref().is_some_and(|next| next.is_any(&["are", "were", "have", "do"]));
-            let is_activity = Verb::of(&token.text).known && token.text.ends_with("ing");
-            let is_plainly_common =
-                agrees_as_plural || is_activity || is_plural && !token.text.ends_with('s');
-            let goes_on = second.as_ref().is_some_and(|next| next.is_name() || next.is_number());
+            let is_plural = || lexicon::is_plural(&token.text);
+            let is_plainly_common = || {
+                token.text.ends_with("ing") && Verb::of(&token.text).known
+                    || is_plural() && (has_plural_verb || !token.text.ends_with('s'))
+            };
             let kind = match (token.kind, usage) {
                 (Kind::Name, Some(Usage::Common)) if at == 0 && !goes_on => Kind::Word,
-                (Kind::Name, Some(Usage::Opening) | None) if at == 0 && is_plainly_common && !goes_on => {
+                (Kind::Name, Some(Usage::Opening) | None) if at == 0 && is_plainly_common() && !goes_on => {
                     Kind::Word
                 }
                 (Kind::Word, Some(Usage::Proper)) if may_be_name(token) => Kind::Name,
                 (Kind::Word, Some(Usage::Opening))
-                    if may_be_name(token) && (at == 0 || is_uncased && !is_plural) =>
+                    if may_be_name(token) && (at == 0 || is_uncased && !is_plural()) =>
                 {
                     Kind::Name
                 }
@@ -197,18 +196,18 @@ impl Names {
             return tokens;
         }
         let mut merged = Vec::with_capacity(tokens.len());
-        let mut rest = tokens.as_slice();
-        while let Some(first) = rest.first() {
-            let found = self.fixed_name_at(rest);
-            let (name, tail) = rest.split_at(found.map_or(1, |(length, _)| length));
-            merged.push(match found.zip(name.last()) {
-                Some(((_, canonical), last)) => {
-                    let token = Token::new(spelling_of(name), first.span.start..last.span.end, Kind::Name);
-                    Token { alias_of: Some(canonical.clone()), ..token }
-                }
-                None => first.clone(),
+        let mut rest = tokens.into_iter();
+        while let Some(start) = rest.as_slice().first().map(|first| first.span.start) {
+            let Some((length, canonical)) = self.fixed_name_at(rest.as_slice()) else {
+                merged.extend(rest.next());
+                continue;
+            };
+            let name: Vec<_> = rest.by_ref().take(length).collect();
+            let span = start..name.last().map_or(start, |last| last.span.end);
+            merged.push(Token {
+                alias_of: Some(canonical.clone()),
+                ..Token::new(spelling_of(&name), span, Kind::Name)
             });
-            rest = tail;
         }
         merged
     }
@@ -222,7 +221,8 @@ impl Names {
                 length == 1 && (!token.is_content() || token.kind == Kind::Unit || token.is_number());
             found = self.fixed.get(&words).filter(|_| !is_other_word).map(|name| (length, name)).or(found);
             words.push(' ');
-            if !self.fixed.range(words.clone()..).next().is_some_and(|(name, _)| name.starts_with(&words)) {
+            let mut longer = self.fixed.range::<String, _>(&words..);
+            if !longer.next().is_some_and(|(name, _)| name.starts_with(&words)) {
                 break;
             }
         }

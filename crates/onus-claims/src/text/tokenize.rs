@@ -24,7 +24,7 @@ pub(crate) fn tokenize(text: &str, case: Case) -> Vec<Token> {
         Case::Fragment => true,
         Case::Ignored => false,
     };
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(text.len().min(256) / 4);
     let mut start = 0;
     while let Some(rest) = text.get(start..)
         && let Some(first) = rest.chars().next()
