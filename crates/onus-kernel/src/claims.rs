@@ -1,6 +1,6 @@
 //! `evidence.evaluate` and `decision.decide`: from a text to a recorded decision and its package.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use onus_claims::Checked;
 use onus_domain::{Action, Basis, Domain, Origin, Submission};
@@ -61,6 +61,21 @@ pub struct Adjudicated {
     pub review: Option<ReviewId>,
 }
 
+/// What the claims engine found. Like a [`Prepared`] decision, it cannot be read or printed.
+pub struct Examined<'d> {
+    basis: &'d Basis,
+    substrate: &'d Substrate,
+    question: Question,
+    findings: Checked,
+    names: Names,
+}
+
+impl fmt::Debug for Examined<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Examined")
+    }
+}
+
 impl Kernel {
     /// Evaluates, decides or replays on `domain`.
     pub fn adjudicate(
@@ -69,9 +84,24 @@ impl Kernel {
         domain: &Domain,
         ask: &Ask,
     ) -> Result<Prepared<'_, Adjudicated>, KernelError> {
+        self.judge(caller.into(), self.examine(domain, ask)?)
+    }
+
+    /// The first half of that, for a server that does each half for many requests in turn.
+    pub fn examine<'d>(&self, domain: &'d Domain, ask: &Ask) -> Result<Examined<'d>, KernelError> {
         let question = self.mask(ask, &domain.basis)?;
         let (substrate, findings, names) = domain.find(&question)?;
-        Ok(self.prepare(caller.into(), &domain.basis, substrate, &question, findings, names)?)
+        Ok(Examined { basis: &domain.basis, substrate, question, findings, names })
+    }
+
+    /// The second half.
+    pub fn judge(
+        &self,
+        caller: Caller,
+        examined: Examined<'_>,
+    ) -> Result<Prepared<'_, Adjudicated>, KernelError> {
+        let Examined { basis, substrate, question, findings, names } = examined;
+        Ok(self.prepare(caller, basis, substrate, &question, findings, names)?)
     }
 
     /// The evidence package `id`, as it was issued.
@@ -125,9 +155,7 @@ impl Kernel {
         let origin = serde_json::to_string(&basis.origin).map_err(Fault::new)?;
         let stored = StoredPackage { id: id.to_string(), text: text.clone(), origin };
         let entry = move |judgement: &Judgement<'_>| {
-            Ok::<_, LedgerError>(
-                Entry::verdict(&judgement.verdict()?.and_all(by), inputs)?.with_package(stored),
-            )
+            Entry::verdict(&judgement.verdict()?.and_all(by), inputs)?.with_package(stored)
         };
         let again = again.map(|grounds| (grounds, entry.clone()));
         let entry = entry(&judgement)?;

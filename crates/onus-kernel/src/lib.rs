@@ -23,7 +23,7 @@ mod totals;
 
 pub use budget::{Reservation, spent};
 pub use case::Case;
-pub use claims::{Adjudicated, Ask, Decided};
+pub use claims::{Adjudicated, Ask, Decided, Examined};
 pub use error::KernelError;
 pub use guard::Guarding;
 pub use kernel::{Administration, Kernel};

@@ -7,7 +7,7 @@ use onus_json::{Fault, Members};
 use onus_records::{Canonical, Input, PackageReference, RecordType};
 use serde::Serialize;
 
-use crate::{LedgerError, Standing, random_id, record::Facets};
+use crate::{LedgerError, Standing, StoredPackage, packing::PackageRow, random_id, record::Facets};
 
 /// A record to be made, with everything that must be committed alongside it.
 #[derive(Debug)]
@@ -17,18 +17,7 @@ pub struct Entry {
     pub(crate) facets: Facets,
     pub(crate) standing: Option<Standing>,
     pub(crate) inputs: Vec<Arc<Input>>,
-    pub(crate) package: Option<StoredPackage>,
-}
-
-/// An evidence package, kept beside the chain.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StoredPackage {
-    /// Its `package_id`.
-    pub id: String,
-    /// The signed document.
-    pub text: String,
-    /// Where its sources were found on this host, for a replay. This is never exported.
-    pub origin: String,
+    pub(crate) package: Option<PackageRow>,
 }
 
 impl Entry {
@@ -63,10 +52,9 @@ impl Entry {
         Self { standing: Some(standing), ..self }
     }
 
-    /// Stores `package` in the same commit.
-    #[must_use]
-    pub fn with_package(self, package: StoredPackage) -> Self {
-        Self { package: Some(package), ..self }
+    /// Stores `package` in the same commit, without what it shares with the payload and the last input.
+    pub fn with_package(mut self, package: StoredPackage) -> Result<Self, LedgerError> {
+        self.pack(package).map(|()| self)
     }
 
     /// Stores `text` in place of its package's, and `reference` in place of its payload's.
@@ -76,7 +64,13 @@ impl Entry {
             .as_object_mut()
             .map(|members| members.insert("package".to_owned(), serde_json::json!(reference)));
         self.payload = Canonical::of(&payload)?;
-        self.package.iter_mut().for_each(|package| text.clone_into(&mut package.text));
+        let Some(PackageRow { id, origin, .. }) = self.package.take() else { return Ok(()) };
+        self.pack(StoredPackage { id, text: text.to_owned(), origin })
+    }
+
+    fn pack(&mut self, package: StoredPackage) -> Result<(), LedgerError> {
+        let lasting = self.inputs.iter().rfind(|input| input.kind == RecordType::PolicyLoaded);
+        self.package = Some(PackageRow::pack(package, &self.payload, lasting.map(Arc::as_ref))?);
         Ok(())
     }
 }

@@ -13,6 +13,8 @@ use crate::{Books, LedgerError, Pending, signer::Signer};
 
 /// The most pieces of work in one commit.
 const GROUP: usize = 1024;
+/// After a commit of this many, more are probably on their way.
+const CROWD: usize = 2;
 
 /// The committing thread. Dropping this lets it finish what is queued.
 #[derive(Debug)]
@@ -74,7 +76,13 @@ impl<F: FnOnce(&mut Books<'_, '_>) -> Result<T, LedgerError> + Send, T: Send> Jo
 }
 
 fn run(signer: &Signer, jobs: &Receiver<Box<dyn Job>>) {
+    let mut is_crowded = false;
     while let Ok(first) = jobs.recv() {
+        // A commit costs as much CPU as several records. Where every core is busy, this lets more of them share it.
+        // Where one is idle, it takes no time.
+        if is_crowded {
+            thread::yield_now();
+        }
         let mut group: Vec<_> = [first].into_iter().chain(jobs.try_iter()).take(GROUP).collect();
         let commit = surviving_a_panic(|| {
             signer.commit(|chain| {
@@ -85,6 +93,7 @@ fn run(signer: &Signer, jobs: &Receiver<Box<dyn Job>>) {
                 }
             })
         });
+        is_crowded = group.len() >= CROWD;
         group.into_iter().for_each(|job| job.answer(commit.clone()));
     }
 }

@@ -127,3 +127,22 @@ fn bitmap(places: impl Iterator<Item = u16>) -> Vec<u8> {
     places.for_each(|place| _ = bits.get_mut(usize::from(place / 8)).map(|byte| *byte |= 1 << (place % 8)));
     bits
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_indexes_have_these_bytes() {
+        let (rare, common) = (Term(0x1804_0302_01ff_ffff), Term(0x1808_0706_0500_0000));
+        let postings = [1023, 2].map(|place| (key(rare), place)).into_iter();
+        let postings = postings.chain((8..72).map(|place| (key(common), place))).collect();
+        let parts = Draft { postings, times: Some(("first".into(), "last".into())) }.into_parts();
+
+        let listed = [1, 2, 3, 4, 4, 2, 0, 255, 3];
+        let mapped = [&[5, 6, 7, 8, 128, 0][..], &[255; 8], &[0; 119]].concat();
+        let mut expected = vec![Vec::new(); 33];
+        (expected[3], expected[32]) = ([&listed[..], &mapped].concat(), b"first last".to_vec());
+        assert_eq!(parts, expected);
+    }
+}

@@ -13,7 +13,7 @@ use onus_json::Digest;
 use onus_records::{Principal, Seq};
 use serde::Serialize;
 
-use crate::{LedgerError, Record, StoredPackage};
+use crate::{LedgerError, Record, StoredPackage, packing::PackageRow};
 
 pub(crate) trait Store: fmt::Debug + Send + Sync {
     /// Starts a transaction that excludes every other writer, in any process, until it ends.
@@ -155,7 +155,7 @@ pub(crate) trait Transaction: Snapshot + fmt::Debug {
 
     fn put_record(&self, record: Record) -> Result<(), LedgerError>;
     fn mark_loaded(&self, digest: Digest, seq: Seq) -> Result<(), LedgerError>;
-    fn put_package(&self, seq: Seq, package: &StoredPackage) -> Result<(), LedgerError>;
+    fn put_package(&self, seq: Seq, package: &PackageRow) -> Result<(), LedgerError>;
     /// Storing the same knowledge base again is no error.
     fn put_knowledge(&self, digest: Digest, bytes: &[u8]) -> Result<(), LedgerError>;
     fn put_principal(

@@ -167,8 +167,9 @@ fn a_failed_commit_leaves_nothing_and_the_next_one_works(instance: Instance) {
         .unwrap();
     let package = StoredPackage { id: "a".into(), text: "{}".into(), origin: String::new() };
     let policy = Arc::new(Input::new(InputKind::Policy, Digest::of("policy"), &json!({})).unwrap());
-    let entry =
-        || Entry::verdict(&json!({"n": 1}), vec![policy.clone()]).unwrap().with_package(package.clone());
+    let entry = || {
+        Entry::verdict(&json!({"n": 1}), vec![policy.clone()]).unwrap().with_package(package.clone()).unwrap()
+    };
 
     assert!(ledger.submit(entry()).wait().unwrap_err().to_string().contains("no room"));
     assert_eq!(kinds(&ledger), "genesis");

@@ -27,6 +27,7 @@ mod guarding;
 mod instance;
 
 mod opening;
+mod packing;
 mod postgres;
 mod relay;
 mod retention;

@@ -123,27 +123,35 @@ fn a_purge_that_is_stopped_leaves_a_complete_chain(instance: Instance) {
 fn no_copy_of_purged_text_stays_in_sqlite_files_and_its_space_is_used_again() {
     let instance = Instance::new();
     let (ledger, now) = with_clock(&instance);
-    let found = regex::bytes::Regex::new("<([0-9]+)><[0-9]+>").unwrap();
+    let marks = ["<([0-9]+)><[0-9]+>", "own-([0-9]+)-words"].map(|it| regex::bytes::Regex::new(it).unwrap());
     // Rows of many sizes, purged a few at a time, are what makes SQLite move their neighbours.
     for round in 0..60_usize {
         now.store(round as i64, Ordering::SeqCst);
         let text = |n: usize| {
             format!("<{round}>").repeat(1 + n * n * 31 % if n.is_multiple_of(9) { 1500 } else { 150 })
         };
-        let pending: Vec<_> =
-            (0..50).map(|n| decide(&ledger, &format!("{round}-{n}"), &text(n + round))).collect();
+        // A package keeps only what its record lacks, and digests do not shrink.
+        let own = |n: usize| {
+            let digests: String = (0..n * n % 173).map(|at| Digest::of(at.to_string()).to_string()).collect();
+            format!("own-{round}-words {digests}")
+        };
+        let pending: Vec<_> = (0..100)
+            .map(|n| issue(&ledger, &format!("{round}-{n}"), &text(n + round), &own(n + round)))
+            .collect();
         pending.into_iter().for_each(|decision| decision.wait().unwrap());
         assert!(!purge(&ledger, &retention(&[("verdict", "2s")])).log_remains);
         if round % 10 == 9 {
             let files = instance.sqlite_bytes();
-            let rounds =
-                found.captures_iter(&files).map(|it| str::from_utf8(&it[1]).unwrap().parse().unwrap());
-            assert_eq!(rounds.min(), Some(round - 2));
+            for mark in &marks {
+                let rounds =
+                    mark.captures_iter(&files).map(|it| str::from_utf8(&it[1]).unwrap().parse().unwrap());
+                assert_eq!(rounds.min(), Some(round - 2), "{mark}");
+            }
         }
     }
     let rows =
         |table| instance.database().query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
-    assert_eq!([rows("packages"), rows("tied")], [Ok(2151), Ok(2151)]);
+    assert_eq!([rows("packages"), rows("tied")], [Ok(4301), Ok(4301)]);
 }
 
 #[test]
@@ -177,9 +185,14 @@ fn with_clock(instance: &Instance) -> (Recorder, Arc<AtomicI64>) {
 
 /// Records `text`, and repeats it in a package and a reply that are both called `name`.
 pub(crate) fn decide(ledger: &Recorder, name: &str, text: &str) -> Pending<()> {
+    issue(ledger, name, text, text)
+}
+
+/// The same with another text for the package.
+fn issue(ledger: &Recorder, name: &str, text: &str, package: &str) -> Pending<()> {
     let (name, text) = (name.to_owned(), text.to_owned());
-    let package = StoredPackage { id: name.clone(), text: text.clone(), origin: String::new() };
-    let entry = Entry::verdict(&json!({"text": text}), Vec::new()).unwrap().with_package(package);
+    let package = StoredPackage { id: name.clone(), text: package.to_owned(), origin: String::new() };
+    let entry = Entry::verdict(&json!({"text": text}), Vec::new()).unwrap().with_package(package).unwrap();
     ledger.record(move |books| {
         books.append(&entry).and_then(|record| REPLIES.put_with(books, record.seq(), &name, &text))
     })

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     LedgerError, Query, Record, Snapshot, StoredPackage,
+    packing::{PackageRow, select_packages},
     record::dated,
     store::{column, position},
 };
@@ -88,7 +89,7 @@ impl Snapshot for Session<'_> {
 
     fn package(&self, id: &str) -> Result<Option<StoredPackage>, LedgerError> {
         let id = Some(id).filter(|id| is_storable(id));
-        self.one(call!("SELECT id, body, origin FROM packages WHERE id = $1", id), package)
+        self.one(call!(select_packages!("id = $1"), id), package)
     }
 
     fn record_of_package(&self, id: &str) -> Result<Option<Record>, LedgerError> {
@@ -100,7 +101,7 @@ impl Snapshot for Session<'_> {
     }
 
     fn package_of(&self, seq: Seq) -> Result<Option<StoredPackage>, LedgerError> {
-        self.one(call!("SELECT id, body, origin FROM packages WHERE seq = $1", column(seq)), package)
+        self.one(call!(select_packages!("seq = $1"), column(seq)), package)
     }
 
     fn knowledge_digests(&self) -> Result<Vec<Digest>, LedgerError> {
@@ -184,5 +185,7 @@ fn is_storable(text: &str) -> bool {
 }
 
 fn package(row: &Row) -> Result<StoredPackage, LedgerError> {
-    Ok(StoredPackage { id: row.try_get(0)?, text: row.try_get(1)?, origin: row.try_get(2)? })
+    let (id, origin, body) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+    PackageRow { id, origin, body, packed: row.try_get(3)?, input: row.try_get(4)? }
+        .unpack(row.try_get(5)?, row.try_get(6)?)
 }

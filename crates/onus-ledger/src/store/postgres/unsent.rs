@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use onus_records::Seq;
 
 use super::connection::{Call, Place, call};
-use crate::{Record, StoredPackage, store::column};
+use crate::{Record, packing::PackageRow, store::column};
 
 #[derive(Debug, Default)]
 pub(super) struct Unsent {
     pub(super) records: Vec<Record>,
-    pub(super) packages: Vec<(Seq, StoredPackage)>,
+    pub(super) packages: Vec<(Seq, PackageRow)>,
     pub(super) loaded: Vec<(String, Seq)>,
     /// No value removes the key. A record is one that the value is purged with.
     pub(super) shelved: HashMap<Place, Change>,
@@ -66,11 +66,14 @@ impl Unsent {
         }
         if !packages.is_empty() {
             calls.push(call!(
-                "INSERT INTO packages SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[])",
+                "INSERT INTO packages SELECT * FROM unnest(
+                     $1::bigint[], $2::text[], $3::text[], $4::text[], $5::bytea[], $6::text[])",
                 array(packages, |(seq, _)| column(*seq)),
                 array(packages, |(_, package)| &package.id),
                 array(packages, |(_, package)| &package.origin),
-                array(packages, |(_, package)| &package.text),
+                array(packages, |(_, package)| &package.body),
+                array(packages, |(_, package)| &package.packed),
+                array(packages, |(_, package)| &package.input),
             ));
         }
         if !loaded.is_empty() {

@@ -8,7 +8,8 @@ use super::{
     unsent::{Unsent, array},
 };
 use crate::{
-    LedgerError, Record, StoredPackage,
+    LedgerError, Record,
+    packing::PackageRow,
     store::{Expired, Transaction, column, position},
 };
 
@@ -39,8 +40,8 @@ impl Transaction for Session<'_> {
         self.defer(0, |unsent| unsent.loaded.push((digest.to_string(), seq)))
     }
 
-    fn put_package(&self, seq: Seq, package: &StoredPackage) -> Result<(), LedgerError> {
-        self.defer(package.text.len(), |unsent| unsent.packages.push((seq, package.clone())))
+    fn put_package(&self, seq: Seq, package: &PackageRow) -> Result<(), LedgerError> {
+        self.defer(package.bytes(), |unsent| unsent.packages.push((seq, package.clone())))
     }
 
     fn put_knowledge(&self, digest: Digest, bytes: &[u8]) -> Result<(), LedgerError> {

@@ -18,7 +18,7 @@ impl Sqlite {
     pub(crate) fn copy_to(&self, out: &Path) -> Result<(), LedgerError> {
         self.transaction("BEGIN")?;
         let name = out.to_str().ok_or_else(|| LedgerError::at(out)("this name is not UTF-8"))?;
-        self.session("")?.run("VACUUM INTO ?", [name])
+        self.borrowed(&self.readers)?.run("VACUUM INTO ?", [name])
     }
 
     /// Moves everything into `target`, which is known as `place`, and gives the head. This file is
@@ -63,8 +63,8 @@ impl Session<'_> {
             copy.put_record(record(row)?)
         })?;
         self.each("SELECT * FROM loaded", |row| copy.mark_loaded(digest(row, 0)?, position(row.get(1)?)))?;
-        self.each("SELECT id, body, origin, seq FROM packages WHERE id NOT NULL", |row| {
-            copy.put_package(position(row.get(3)?), &package(row)?)
+        self.each("SELECT id, origin, body, packed, input, seq FROM packages WHERE id NOT NULL", |row| {
+            copy.put_package(position(row.get(5)?), &package(row)?)
         })?;
         self.each("SELECT * FROM knowledge", |row| {
             copy.put_knowledge(digest(row, 0)?, &row.get::<_, Vec<u8>>(1)?)

@@ -55,12 +55,10 @@ impl Sqlite {
         let version = self.session("BEGIN")?.one("PRAGMA user_version", [], |row| row.get(0))?.unwrap_or(0);
         let pending = pending_migrations(&MIGRATIONS, version)?.concat();
         // A backup comes without its log, so this is not for new files alone.
-        self.session("PRAGMA journal_mode = WAL")?;
+        self.borrowed(&self.writers)?.connection()?.execute_batch("PRAGMA journal_mode = WAL")?;
         if !pending.is_empty() {
-            self.session(&format!(
-                "BEGIN IMMEDIATE; {pending} PRAGMA user_version = {}; COMMIT",
-                MIGRATIONS.len()
-            ))?;
+            let migration = format!("{pending} PRAGMA user_version = {}; COMMIT", MIGRATIONS.len());
+            self.session(WRITE)?.connection()?.execute_batch(&migration)?;
         }
         Ok(())
     }
@@ -79,8 +77,7 @@ impl Sqlite {
 
     fn session(&self, opening: &str) -> Result<Session<'_>, LedgerError> {
         let session = self.borrowed(if opening == WRITE { &self.writers } else { &self.readers })?;
-        session.connection()?.execute_batch(opening)?;
-        Ok(session)
+        session.run(opening, []).map(|()| session)
     }
 
     fn borrowed<'s>(&self, home: &'s Pool) -> Result<Session<'s>, LedgerError> {
@@ -96,10 +93,11 @@ impl Sqlite {
         let mut connection = Connection::open(&self.path)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(48);
-        // `fullfsync` is for macOS, whose plain fsync does not reach the disk.
+        // A verdict of just over 2 kB would have a page of SQLite's usual size to itself. A file that exists keeps its
+        // size. `fullfsync` is for macOS, whose plain fsync does not reach the disk.
         connection.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; \
-                 PRAGMA temp_store = MEMORY",
+            "PRAGMA page_size = 8192; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
+             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
         )?;
         Ok(connection)
     }

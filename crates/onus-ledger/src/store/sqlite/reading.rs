@@ -7,6 +7,7 @@ use rusqlite::{Row, params, types::Type};
 use super::Session;
 use crate::{
     LedgerError, Query, Record, Snapshot, StoredPackage,
+    packing::{PackageRow, select_packages},
     record::{Facets, Mirrored, dated},
     store::{column, position},
 };
@@ -19,7 +20,7 @@ impl Snapshot for Session<'_> {
     ) -> Result<(), LedgerError> {
         let order = if query.newest_first { "DESC" } else { "ASC" };
         let sql = format!(
-            "SELECT * FROM records INDEXED BY facets WHERE seq BETWEEN ?1 AND ?2 \
+            "SELECT * FROM records WHERE seq BETWEEN ?1 AND ?2 \
              AND (?3 IS NULL OR type = ?3) AND (?4 IS NULL OR caller = ?4) \
              AND (?5 IS NULL OR capability = ?5) AND (?6 IS NULL OR decision = ?6) \
              AND (?7 IS NULL OR ts >= ?7) AND (?8 IS NULL OR ts < ?8) ORDER BY seq {order}"
@@ -56,7 +57,7 @@ impl Snapshot for Session<'_> {
     }
 
     fn package(&self, id: &str) -> Result<Option<StoredPackage>, LedgerError> {
-        self.one("SELECT id, body, origin FROM packages WHERE id = ?", [id], package)
+        self.one(select_packages!("id = ?"), [id], unpacked)?.transpose()
     }
 
     fn record_of_package(&self, id: &str) -> Result<Option<Record>, LedgerError> {
@@ -64,11 +65,7 @@ impl Snapshot for Session<'_> {
     }
 
     fn package_of(&self, seq: Seq) -> Result<Option<StoredPackage>, LedgerError> {
-        self.one(
-            "SELECT id, body, origin FROM packages WHERE seq = ? AND id NOT NULL",
-            [column(seq)],
-            package,
-        )
+        self.one(select_packages!("seq = ? AND id NOT NULL"), [column(seq)], unpacked)?.transpose()
     }
 
     fn knowledge_digests(&self) -> Result<Vec<Digest>, LedgerError> {
@@ -115,10 +112,14 @@ impl Snapshot for Session<'_> {
         let sql = "SELECT volume FROM index_parts WHERE volume NOT NULL ORDER BY volume DESC LIMIT 1";
         self.one(sql, [], |row| Ok(position(row.get(0)?).0))
     }
+
+    fn head(&self) -> Result<Option<Record>, LedgerError> {
+        self.one("SELECT * FROM records ORDER BY seq DESC LIMIT 1", [], record)
+    }
 }
 
 pub(super) fn digest(row: &Row<'_>, index: usize) -> rusqlite::Result<Digest> {
-    let text: String = row.get(index)?;
+    let text = row.get_ref(index)?.as_str()?;
     text.parse()
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, Box::new(error)))
 }
@@ -144,6 +145,11 @@ pub(super) fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
     })
 }
 
-pub(super) fn package(row: &Row<'_>) -> rusqlite::Result<StoredPackage> {
-    Ok(StoredPackage { id: row.get(0)?, text: row.get(1)?, origin: row.get(2)? })
+pub(super) fn package(row: &Row<'_>) -> rusqlite::Result<PackageRow> {
+    let (id, origin, body, packed, input) = row.try_into()?;
+    Ok(PackageRow { id, origin, body, packed, input })
+}
+
+fn unpacked(row: &Row<'_>) -> rusqlite::Result<Result<StoredPackage, LedgerError>> {
+    Ok(package(row)?.unpack(row.get_ref(5)?.as_str_or_null()?, row.get_ref(6)?.as_str_or_null()?))
 }

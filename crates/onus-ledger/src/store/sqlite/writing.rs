@@ -9,7 +9,8 @@ use rusqlite::{Row, params};
 
 use super::Session;
 use crate::{
-    LedgerError, Record, StoredPackage,
+    LedgerError, Record,
+    packing::PackageRow,
     record::Mirrored,
     store::{Expired, Transaction, column, position},
 };
@@ -52,10 +53,11 @@ impl Transaction for Session<'_> {
         self.run("INSERT INTO loaded VALUES (?, ?)", (digest.to_string(), column(seq)))
     }
 
-    fn put_package(&self, seq: Seq, package: &StoredPackage) -> Result<(), LedgerError> {
+    fn put_package(&self, seq: Seq, package: &PackageRow) -> Result<(), LedgerError> {
+        let PackageRow { id, origin, body, packed, input } = package;
         self.run(
-            "INSERT INTO packages VALUES (?, ?, ?, ?)",
-            (column(seq), &package.id, &package.origin, &package.text),
+            "INSERT INTO packages VALUES (?, ?, ?, ?, ?, ?)",
+            (column(seq), id, origin, body, packed, input),
         )
     }
 
@@ -91,7 +93,7 @@ impl Transaction for Session<'_> {
     fn shelve(&self, shelf: &str, key: &str, value: Option<&str>) -> Result<(), LedgerError> {
         self.run(&format!("{BLANK_TIED} WHERE shelf = ? AND key = ?"), [shelf, key])?;
         if self.connection()?.changes() > 0 {
-            self.drop_blanks("tied")?;
+            self.drop_blanks("tied", "body")?;
         }
         match value {
             Some(value) => self.run(
@@ -114,7 +116,7 @@ impl Transaction for Session<'_> {
             [volume],
         )?;
         if self.connection()?.changes() > 0 {
-            self.drop_blanks("index_parts")?;
+            self.drop_blanks("index_parts", "body")?;
         }
         (0_u8..).zip(parts).try_for_each(|(part, body)| {
             self.run("INSERT INTO index_parts VALUES (NULL, ?, ?, ?)", (volume, part, body))
@@ -133,13 +135,13 @@ impl Transaction for Session<'_> {
     fn purge(&self, records: &[Seq]) -> Result<(), LedgerError> {
         let blanks = [
             "UPDATE records SET caller = NULL, capability = NULL, decision = NULL, payload = NULL",
-            "UPDATE packages SET id = NULL, origin = NULL, body = NULL",
+            "UPDATE packages SET id = NULL, origin = NULL, body = NULL, packed = NULL, input = NULL",
             BLANK_TIED,
         ];
         for sql in blanks.map(|blank| format!("{blank} WHERE seq = ?")) {
             records.iter().try_for_each(|&seq| self.run(&sql, [column(seq)]))?;
         }
-        self.drop_blanks("packages").and_then(|()| self.drop_blanks("tied"))
+        self.drop_blanks("packages", "id").and_then(|()| self.drop_blanks("tied", "body"))
     }
 
     fn mark(&self) -> Result<(), LedgerError> {
@@ -162,12 +164,12 @@ impl Transaction for Session<'_> {
 impl Session<'_> {
     /// Frees the pages of a table's oldest rows, once they are blank and too far from any that is not
     /// for the deletion to move it: rebalancing reaches two pages, and these rows fill four at least.
-    fn drop_blanks(&self, table: &str) -> Result<(), LedgerError> {
+    fn drop_blanks(&self, table: &str, null_if_blank: &str) -> Result<(), LedgerError> {
         let sql = format!(
             "DELETE FROM {table} WHERE rowid < (
                  SELECT rowid FROM {table} WHERE rowid < coalesce(
-                     (SELECT rowid FROM {table} WHERE body NOT NULL ORDER BY rowid LIMIT 1), 1 << 62)
-                 ORDER BY rowid DESC LIMIT 1 OFFSET 2000)"
+                     (SELECT rowid FROM {table} WHERE {null_if_blank} NOT NULL ORDER BY rowid LIMIT 1), 1 << 62)
+                 ORDER BY rowid DESC LIMIT 1 OFFSET 4000)"
         );
         self.run(&sql, [])
     }
