@@ -94,8 +94,8 @@ impl Client {
     }
 
     /// The commitment that the whole body will have once `rest` has been sent.
-    pub(crate) fn digest_with(&self, rest: &[u8]) -> Option<Digest> {
-        hex::encode(self.sent.clone().chain_update(rest).finalize()).parse().ok()
+    pub(crate) fn digest_with(&self, rest: &[u8]) -> Digest {
+        self.sent.clone().chain_update(rest).finalize().0.into()
     }
 
     /// Ends the reply. If it has begun, only the body of `rest` is used.

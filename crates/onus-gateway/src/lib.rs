@@ -30,6 +30,7 @@ mod sse;
 mod stored;
 mod tool_policy;
 mod translate;
+mod turns;
 mod upstream;
 
 pub use api::{Api, MAX_BODY_BYTES};
@@ -39,3 +40,4 @@ pub use probe::{Probed, probe};
 pub use refusal::Refusal;
 pub use spans::{caller_in, name_record};
 pub use stored::Stored;
+pub use turns::take_turns;

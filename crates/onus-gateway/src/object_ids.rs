@@ -173,10 +173,14 @@ pub(crate) fn folded(name: &str) -> String {
 fn may_name_one(json: &[u8]) -> bool {
     #[expect(clippy::expect_used, reason = "the pattern is a constant, and every call compiles it")]
     static HINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)(?:ids?|uri|container|conversation|cached_?content)"\s*:|\\u"#)
+        Regex::new(r#"(?i)(?:ids?|uri|container|conversation|cached_?content)"\s*\z"#)
             .expect("a valid pattern")
     });
-    HINT.is_match(json)
+    // Prose is full of these letters, so the pattern is tried only backwards from each colon.
+    memchr::memmem::find(json, br"\u").is_some()
+        || memchr::memchr_iter(b':', json)
+            .filter_map(|colon| json.get(..colon))
+            .any(|name| HINT.is_match(name))
 }
 
 pub(crate) fn strings_of(members: &[(String, &[u8])], wanted: &str) -> Vec<String> {

@@ -8,7 +8,7 @@ use onus_kernel::KernelError;
 use onus_ledger::LedgerError;
 use onus_records::FailureReason;
 use onus_routing::{Dialect, RoutingError};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     Api,
@@ -25,7 +25,7 @@ pub struct Refusal {
     /// Anthropic's `details.error_code`, on which its SDK acts.
     detail: Option<&'static str>,
     retry_after: Option<Duration>,
-    x_router: Option<Box<Value>>,
+    x_router: Option<Box<RawValue>>,
 }
 
 impl Refusal {
@@ -80,8 +80,8 @@ impl Refusal {
         Self { detail: Some(error_code), ..self }
     }
 
-    pub(crate) fn traced(self, x_router: Value) -> Self {
-        Self { x_router: Some(Box::new(x_router)), ..self }
+    pub(crate) fn traced(self, x_router: Box<RawValue>) -> Self {
+        Self { x_router: Some(x_router), ..self }
     }
 
     pub(crate) fn whole(&self, dialect: Dialect) -> Response<Vec<u8>> {
@@ -135,7 +135,7 @@ impl Refusal {
             error.insert("details".to_owned(), json!({"error_code": error_code}));
         }
         if let (Some(x_router), Value::Object(members)) = (&self.x_router, &mut document) {
-            members.insert("x_router".to_owned(), Value::clone(x_router));
+            members.insert("x_router".to_owned(), json!(x_router));
         }
         document
     }

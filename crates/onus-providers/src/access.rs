@@ -49,16 +49,17 @@ impl Provider {
         for (name, scheme, variable) in headers {
             request.headers_mut().insert(name, secret(scheme, &variable.value()?, name)?);
         }
+        // These futures are large, and every call to any provider would copy them.
         let proof = match cloud {
             None => return Ok(()),
-            Some(Cloud::Google(google)) => google.headers(request.url().as_str()).await?,
+            Some(Cloud::Google(google)) => Box::pin(google.headers(request.url().as_str())).await?,
             Some(Cloud::Entra(entra)) => {
                 [(AUTHORIZATION, secret("Bearer ", &entra.token().await?, &AUTHORIZATION)?)]
                     .into_iter()
                     .collect()
             }
             Some(Cloud::Aws { keys, region }) => {
-                let keys = keys.keys().await?;
+                let keys = Box::pin(keys.keys()).await?;
                 let body = request.body().and_then(|body| body.as_bytes()).unwrap_or_default();
                 // A proxy may change other headers on the way.
                 let signed = request

@@ -100,7 +100,7 @@ async fn authenticate(service: &Arc<Service>, headers: &HeaderMap) -> Result<(To
     let secret = secret.trim();
     // A JWT has dots, and a token of ours has none.
     let token = match service.instance.settings().sign_on.as_ref().filter(|_| secret.contains('.')) {
-        Some(sign_on) => signed_on(service, sign_on, secret).await?,
+        Some(sign_on) => Box::pin(signed_on(service, sign_on, secret)).await?,
         None => service.instance.authenticate(Digest::of(secret)).await?,
     };
     Ok((token.ok_or_else(|| refusal("the token is unknown or revoked"))?, Secret(secret.to_owned())))

@@ -8,16 +8,19 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use onus_domain::Domain;
-use onus_gateway::{caller_in, name_record};
+use onus_gateway::{caller_in, name_record, take_turns};
 use onus_instance::{Instance, InstanceError, Token};
 use onus_json::Digest;
 use onus_kernel::{Answer, Answered, Ask, KernelError, Prepared, Retry};
 use onus_records::{ActorStanding, Caller, Link, PackageId, Reach};
 use opentelemetry::Context;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle};
 
-use crate::{access::Secret, body::Raw, problem::Problem, service::Service, supervisor::Supervised, traces};
+use crate::{
+    access::Secret, body::Raw, metrics::Metrics, problem::Problem, service::Service, supervisor::Supervised,
+    traces,
+};
 
 const MAX_KEY_BYTES: usize = 255;
 /// A request this small is decided in about the time that it would take to hand it to another thread.
@@ -37,8 +40,6 @@ pub(crate) struct Asker {
 /// What it takes to prepare a decision.
 #[derive(Clone, Copy)]
 enum Effort {
-    /// Microseconds, and no read of the database.
-    Slight,
     Ordinary,
     Reading,
 }
@@ -114,7 +115,7 @@ impl Asker {
             return Ok(first);
         }
         let domain = match target {
-            Target::Deployment(reference) => return self.relay(reference, ask, place).await,
+            Target::Deployment(reference) => return Box::pin(self.relay(reference, ask, place)).await,
             Target::OwnSources => {
                 let load = || service.slow(|instance| instance.domain(None, None, &()).map(Arc::new));
                 Arc::clone(service.sourceless.get_or_try_init(load).await?)
@@ -125,7 +126,9 @@ impl Asker {
         let place = self.place_for(domain.has_reader(), place)?;
         let effort = match ask {
             _ if domain.has_reader() => Effort::Reading,
-            Ask::Evaluate(_) | Ask::Decide(..) if self.is_small => Effort::Slight,
+            Ask::Evaluate(_) | Ask::Decide(..) if self.is_small => {
+                return self.in_place(place, &domain, &ask).await;
+            }
             _ => Effort::Ordinary,
         };
         self.record(place, effort, move |instance| instance.kernel().adjudicate(caller, &domain, &ask)).await
@@ -240,22 +243,27 @@ impl Asker {
         prepare: impl FnOnce(&Instance) -> Result<Prepared<'_, T>, KernelError> + Send + 'static,
     ) -> Result<Response, Problem> {
         let (retry, metrics) = (self.retry, Arc::clone(&self.service.metrics));
-        // A client that leaves cannot stop the work, so the work keeps the place and does the counting.
-        let work = move |instance: &Instance| {
-            let answer = prepare(instance)?.answer(retry);
-            Ok::<_, KernelError>(tokio::spawn(async move {
-                let answered = answer.await;
-                drop(place);
-                answered
-                    .inspect(|answered| answered.made.iter().for_each(|made| metrics.count_decision(made)))
-            }))
-        };
+        let work = move |instance: &Instance| prepare(instance).map(|it| commit(it, retry, place, metrics));
         let committing = match effort {
-            Effort::Slight => work(&self.service.instance)?,
             Effort::Ordinary => self.service.quick(work).await?,
             Effort::Reading => self.service.slow(work).await?,
         };
         Ok(self.respond(committing.await??))
+    }
+
+    /// For a decision that takes microseconds, and no read of the database.
+    async fn in_place(
+        &self,
+        place: OwnedSemaphorePermit,
+        domain: &Domain,
+        ask: &Ask,
+    ) -> Result<Response, Problem> {
+        let Service { instance, decisions, metrics, .. } = &*self.service;
+        take_turns(decisions.taken()).await;
+        let examined = instance.kernel().examine(domain, ask)?;
+        take_turns(decisions.taken()).await;
+        let prepared = instance.kernel().judge(self.caller(), examined)?;
+        Ok(self.respond(commit(prepared, self.retry, place, Arc::clone(metrics)).await??))
     }
 
     fn respond(&self, Answered { json, seq, hash, made, review }: Answered) -> Response {
@@ -287,6 +295,21 @@ impl Service {
             None => self.slow(move |instance| instance.hosted(&reference)).await,
         }
     }
+}
+
+/// A client that leaves cannot stop a commit, so a task of its own keeps the place and does the counting.
+fn commit<T: Answer>(
+    prepared: Prepared<'_, T>,
+    retry: Option<Retry>,
+    place: OwnedSemaphorePermit,
+    metrics: Arc<Metrics>,
+) -> JoinHandle<Result<Answered, KernelError>> {
+    let answer = prepared.answer(retry);
+    tokio::spawn(async move {
+        let answered = answer.await;
+        drop(place);
+        answered.inspect(|answered| answered.made.iter().for_each(|made| metrics.count_decision(made)))
+    })
 }
 
 fn found<T>(looked_up: Result<T, InstanceError>) -> Result<Option<T>, InstanceError> {

@@ -20,6 +20,7 @@ type Labels<const N: usize> = [(&'static str, String); N];
 pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Labels<3>, Counter>,
+    under_way: Gauge,
     seconds: Durations,
     decisions: Family<Labels<2>, Counter>,
     queues: Family<Labels<1>, Gauge>,
@@ -36,6 +37,22 @@ pub(crate) struct Metrics {
     pub(crate) open_reviews: Gauge,
 }
 
+/// A request, which counts as under way until this is dropped.
+pub(crate) struct UnderWay<'m>(&'m Gauge);
+
+impl UnderWay<'_> {
+    /// How many there are.
+    pub(crate) fn all(&self) -> usize {
+        self.0.get().unsigned_abs() as usize
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
 #[derive(Debug)]
 struct Durations(Family<Labels<1>, Histogram>);
 
@@ -50,6 +67,11 @@ impl Metrics {
         let mut it = Self { registry: Registry::with_prefix("onus"), ..Self::default() };
         let registry = &mut it.registry;
         registry.register("http_requests", "Requests answered", it.requests.clone());
+        registry.register(
+            "http_requests_in_flight",
+            "Requests whose headers are still to be sent",
+            it.under_way.clone(),
+        );
         registry.register("http_request_duration_seconds", "Time to the headers", it.seconds.0.clone());
         registry.register("decisions", "Decisions recorded by this server", it.decisions.clone());
         registry.register("queue_depth", "Work under way", it.queues.clone());
@@ -69,6 +91,11 @@ impl Metrics {
         registry.register("payloads_purged", "Payloads purged on this server's schedule", it.purged.clone());
         registry.register("reviews_open", "Reviews that wait for a reviewer", it.open_reviews.clone());
         it
+    }
+
+    pub(crate) fn begin_request(&self) -> UnderWay<'_> {
+        self.under_way.inc();
+        UnderWay(&self.under_way)
     }
 
     pub(crate) fn count_request(&self, method: String, route: String, status: u16, took: Duration) {

@@ -12,6 +12,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use onus_gateway::take_turns;
 use onus_ledger::random_id;
 use onus_masking::Masker;
 use tracing::{Instrument, field};
@@ -33,9 +34,11 @@ pub(crate) async fn observe(
     mut request: Request,
     next: Next,
 ) -> Response {
+    let (started, under_way) = (Instant::now(), metrics.begin_request());
+    take_turns(under_way.all()).await;
     let read = BodyRead(Arc::new(request.body().is_end_stream().into()));
     request.extensions_mut().insert(read.clone());
-    let (started, id) = (Instant::now(), request_id(&request));
+    let id = request_id(&request);
     let route = request.extensions().get().map_or("unmatched", MatchedPath::as_str).to_owned();
     let method =
         if METHODS.contains(request.method()) { request.method().as_str() } else { "other" }.to_owned();
@@ -58,6 +61,7 @@ pub(crate) async fn observe(
     }
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    take_turns(under_way.all()).await;
     response
 }
 

@@ -19,6 +19,7 @@ use crate::{
     outbound::Outbound,
     reply::{Proposal, Reply},
     spans::AttemptSpan,
+    take_turns,
 };
 
 impl<'g> Run<'g> {
@@ -61,6 +62,7 @@ impl<'g> Run<'g> {
         if self.terms.tools.is_some() {
             reply.gate(self.request.api);
         }
+        take_turns(self.gateway.calls_in_flight()).await;
         let mut exchange = Exchange::new(self, timeouts);
         drop(members);
         let cut = exchange.run(self, provider, request, &mut reply).await.err();

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use http::{HeaderValue, Response, StatusCode};
 use onus_kernel::{Guarding, KernelError};
 use onus_ledger::Books;
-use onus_records::{CallOutcome, Cost, Ending, Guard, GuardResult, Money, Stop};
-use serde_json::{Value, json};
+use onus_records::{CallOutcome, Guard, GuardResult, Stop};
 
 use super::{Run, rulings::Rulings};
 use crate::{
     Refusal,
     head::{EVENTS, JSON, response},
-    translate::Dropped,
 };
 
 impl Run<'_> {
@@ -30,7 +28,7 @@ impl Run<'_> {
         let tool_verdicts = std::mem::take(&mut rulings.verdicts);
         let has_left = stop == Stop::ClientLeft || rulings.has_client_left;
         let rest = self.rest(stop, &guards, rulings);
-        let reply_sha256 = self.client.digest_with(rest.body()).filter(|_| !has_left);
+        let reply_sha256 = (!has_left).then(|| self.client.digest_with(rest.body()));
         let made = self.made.take().filter(|_| !is_withheld);
         let (held, account) = (std::mem::take(&mut self.terms.held), self.caller.id.clone());
         let outcome =
@@ -75,10 +73,8 @@ impl Run<'_> {
 
     fn rest(&mut self, stop: Stop, guards: &[GuardResult], mut rulings: Rulings) -> Response<Vec<u8>> {
         let (reply, dropped) = self.served.take().unzip();
-        let mut x_router = self.x_router(stop, guards, &dropped.unwrap_or_default());
-        if let (Some(_), Value::Object(members)) = (&self.terms.tools, &mut x_router) {
-            members.insert("tools".to_owned(), rulings.summary());
-        }
+        let tools = self.terms.tools.as_ref().map(|_| rulings.summary());
+        let x_router = self.x_router(stop, guards, &dropped.unwrap_or_default(), tools);
         let tool_headers = rulings.headers();
         let refusal =
             guards.iter().find(|result| result.withholds()).map(withheld).or(rulings.failure.take());
@@ -116,41 +112,6 @@ impl Run<'_> {
                 Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "no_candidates", message)
             }
         }
-    }
-
-    fn x_router(&self, stop: Stop, guards: &[GuardResult], dropped: &Dropped) -> Value {
-        let last = self
-            .attempts
-            .last()
-            .filter(|last| matches!(last.ending, Ending::Served | Ending::Interrupted(_)));
-        let route = last.and_then(|last| self.call.course.named(&last.route));
-        let (trace, provider) = (&self.call.trace, route.map(|route| route.provider()));
-        let enforced = guards.iter().filter(|result| result.guard.is_enforced()).map(|result| {
-            json!({"domain": result.guard.domain, "decision": result.decision, "package_id": result.package_id})
-        });
-        let cost = self.call.course.cost(&self.attempts);
-        let in_dollars =
-            |it: Cost| json!({"at_least": it.at_least.dollars(), "at_most": it.at_most.map(Money::dollars)});
-        json!({
-            "provider": provider,
-            "model_family": route.map(|route| route.family()),
-            "served_model_id": route.map(|route| route.model()),
-            "served_by": provider,
-            "cost_usd": cost.exact().map(Money::dollars),
-            "cost_bounds_usd": cost.bounds().map(in_dollars),
-            "salt": self.terms.salt.as_str(),
-            "policy_fingerprint": trace.policy_fingerprint,
-            "policy_identity": trace.policy_identity,
-            "record": self.call.record(),
-            "decision_trace": {
-                "ranked": trace.ranked,
-                "rejected": trace.rejected,
-                "decision_path": self.attempts,
-                "stop": stop,
-            },
-            "dropped": dropped,
-            "guards": enforced.collect::<Value>(),
-        })
     }
 }
 

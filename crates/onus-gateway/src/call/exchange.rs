@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{Run, milliseconds};
 use crate::{
     MAX_BODY_BYTES, client::Client, eventstream, failure::Failure, head::JSON, members::Members,
-    reply::Reply, request::Timeouts, sse, upstream::Answer,
+    reply::Reply, request::Timeouts, sse, take_turns, upstream::Answer,
 };
 
 /// Why a reply was not read to its end.
@@ -66,6 +66,7 @@ impl Exchange {
             return self.relay(run, answer, reply).await;
         }
         let body = self.bounded(&mut run.client, answer.whole(MAX_BODY_BYTES)).await?;
+        take_turns(run.gateway.calls_in_flight()).await;
         if run.request.is_count { reply.read_count(&body) } else { reply.read_whole(&body) }?;
         if run.request.stream {
             return Err(Failure::new(FailureReason::BadResponse, "the provider did not stream").into());

@@ -5,6 +5,7 @@ mod closing;
 mod exchange;
 mod gating;
 mod rulings;
+mod x_router;
 
 use std::{sync::Arc, time::Duration};
 
@@ -27,6 +28,7 @@ use crate::{
     owed,
     reply::{Made, Proposal, Reply},
     request::Request,
+    take_turns,
     tool_policy::ToolPolicy,
     translate::Dropped,
     upstream::ANTHROPIC_BETA,
@@ -93,10 +95,11 @@ impl Gateway {
         let ((client, reply), gateway, in_flight) =
             (Client::new(api), Arc::clone(self), self.in_flight.subscribe());
         let task = async move {
+            take_turns(gateway.calls_in_flight()).await;
             serve(&gateway, api, is_count, inbound, client).await;
             drop(in_flight);
         };
-        tokio::spawn(task.in_current_span());
+        tokio::spawn(Box::pin(task).in_current_span());
         let lost = || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", "the call was lost");
         reply.await.unwrap_or_else(|_| lost().reply(api.dialect()))
     }

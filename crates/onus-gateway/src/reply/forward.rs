@@ -1,7 +1,7 @@
 //! Passing a stream on in its own dialect, each event as the provider wrote it.
 
 use bytes::Bytes;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{Passed, Reading, write_chat::ChatWriter};
 use crate::{Api, members::Members, sse};
@@ -39,7 +39,7 @@ impl Forward {
         self.closing_bytes
     }
 
-    pub(super) fn close(mut self, reading: &Reading, x_router: &Value, frames: &mut Vec<u8>) {
+    pub(super) fn close(mut self, reading: &Reading, x_router: &RawValue, frames: &mut Vec<u8>) {
         let made = |name: Option<&str>, data: Bytes| Passed {
             name: name.map(str::to_owned),
             data,

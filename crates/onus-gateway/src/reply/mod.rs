@@ -20,7 +20,7 @@ use bytes::Bytes;
 use onus_json::Digest;
 use onus_records::{FailureReason, Uncounted, Usage};
 use onus_routing::Route;
-use serde_json::Value;
+use serde_json::{Value, json, value::RawValue};
 
 pub(crate) use self::{
     completion::Completion,
@@ -297,7 +297,7 @@ impl Reply {
     }
 
     /// The rest of the body.
-    pub(crate) fn close(mut self, x_router: &Value, delivery: Delivery) -> Vec<u8> {
+    pub(crate) fn close(mut self, x_router: &RawValue, delivery: Delivery) -> Vec<u8> {
         if let Some(sieve) = self.sieve.take() {
             self.deliver(sieve, delivery);
         }
@@ -311,7 +311,7 @@ impl Reply {
                 return members.to_json();
             }
             Writer::Sifted(mut whole) => {
-                whole.insert("x_router".to_owned(), x_router.clone());
+                whole.insert("x_router".to_owned(), json!(x_router));
                 return Value::from(whole).to_string().into_bytes();
             }
         }

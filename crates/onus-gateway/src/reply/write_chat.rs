@@ -1,7 +1,7 @@
 //! Writing a reply in OpenAI's chat format.
 
 use jiff::Timestamp;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{Completion, Delta, Finish, Reading, Slot};
 use crate::{opaque::Carrier, sse};
@@ -59,7 +59,7 @@ impl ChatWriter {
         0
     }
 
-    pub(super) fn close(mut self, reading: &Reading, x_router: &Value, frames: &mut Vec<u8>) {
+    pub(super) fn close(mut self, reading: &Reading, x_router: &RawValue, frames: &mut Vec<u8>) {
         self.begin(reading, frames);
         if let Some(state) = reading.carrier.as_ref().and_then(Carrier::as_member) {
             write(self.chunk(reading, json!({"extra_content": state}), None), frames);
@@ -70,7 +70,7 @@ impl ChatWriter {
             last = self.envelope(reading, "chat.completion.chunk", json!([]));
             last.insert("usage".to_owned(), usage(reading));
         }
-        last.insert("x_router".to_owned(), x_router.clone());
+        last.insert("x_router".to_owned(), json!(x_router));
         write(last, frames);
         sse::write(frames, None, b"[DONE]");
     }

@@ -4,7 +4,7 @@
 //! turn of a conversation that held it.
 
 use onus_records::FailureReason;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, value::RawValue};
 
 use super::{Completion, Delta, Finish, Reading, Slot};
 use crate::{failure::Failure, opaque::Carrier, sse};
@@ -69,7 +69,7 @@ impl MessagesWriter {
         0
     }
 
-    pub(super) fn close(mut self, reading: &Reading, x_router: &Value, frames: &mut Vec<u8>) {
+    pub(super) fn close(mut self, reading: &Reading, x_router: &RawValue, frames: &mut Vec<u8>) {
         self.begin(reading, frames);
         let waiting = std::mem::take(&mut self.waiting);
         for slot in (0..reading.calls.len()).map(Slot::Arguments).chain([Slot::Text(0)]) {

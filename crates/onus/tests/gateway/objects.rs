@@ -88,6 +88,8 @@ fn an_id_is_found_however_it_is_written_and_in_every_dialect() {
             CHAT,
             with(json!({"type": "file", "file": {"file_id": "file_1"}})).replace("file_id", "file_\\u0069d"),
         ),
+        (CHAT, with(json!({"file": {"file_id": "file_1"}})).replace("file_id\":", "FILE_ID\" \r\n\t :")),
+        (CHAT, with(json!({"file": {"file_idſ": ["file_1"]}}))),
         (CHAT, with(json!({"file": {"file_id": "file_1", "x": 0}})).replace("\"x\":0", "\"file_id\":null")),
         (CHAT, ask(json!({"messages": [{"role": "assistant", "audio": {"id": "audio_1"}}]})).to_string()),
         (CHAT, ask(json!({"cached_content": "cachedContents/1"})).to_string()),

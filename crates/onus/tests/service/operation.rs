@@ -33,6 +33,17 @@ fn a_slow_client_gets_408() {
 }
 
 #[test]
+fn a_request_is_in_flight_until_it_is_answered_or_its_client_leaves() {
+    let running = Running::new();
+    let waiting: Vec<_> = (0..12).map(|_| running.begin_decision(100)).collect();
+    // The request for the metrics is one too.
+    running.await_metric("onus_http_requests_in_flight 13");
+    running.admin.post(DECIDE, &release("Treasury funds HHS.")).json(200);
+    drop(waiting);
+    running.await_metric("onus_http_requests_in_flight 1");
+}
+
+#[test]
 fn while_the_ledger_cannot_commit_the_server_is_unready_and_sheds_load() {
     let running = Running::with("--queue-depth 2");
     let (anyone, request) = (running.server.anonymous(), release("Treasury funds HHS."));
