@@ -19,3 +19,4 @@ mod retention;
 mod reviews;
 mod search;
 mod stored;
+mod upgrade;

@@ -6,7 +6,10 @@ use onus_verify::{Keys, Pin, verify_package};
 use serde_json::Value;
 
 use crate::{
-    operations::site::{database, decide},
+    operations::{
+        database::Database,
+        site::{database, decide},
+    },
     support::{DECIDE, RELEASE, Ran, Sandbox, copy_folder},
 };
 
@@ -19,12 +22,20 @@ fn samples() -> impl Iterator<Item = Sandbox> {
 }
 
 /// A sample in a folder of its own, with its instance in place.
-fn unpacked(version: &str) -> Sandbox {
+pub(super) fn unpacked(version: &str) -> Sandbox {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(version);
     let sandbox = Sandbox::without_instance();
     copy_folder(&sample, &sandbox.path(""));
     copy_folder(&sample.join("instance"), &sandbox.path(".onus"));
     sandbox
+}
+
+/// Puts the sample's dump into `database`, in place of its SQLite ledger.
+pub(super) fn restore(sample: &Sandbox, database: &Database) {
+    let restore = ["--no-owner", "--dbname", &database.url, "postgres.dump"];
+    Ran::from(sample.program("pg_restore").args(restore).output().unwrap()).exits(0);
+    std::fs::remove_file(sample.path(".onus/ledger.db")).unwrap();
+    sample.write(".onus/onus.toml", format!("ledger.url = {:?}", database.url));
 }
 
 fn decisions(sample: &Sandbox) -> u64 {
@@ -44,7 +55,7 @@ fn stored_json(sample: &Sandbox, name: &str) -> Value {
 }
 
 /// The ledger holds the same chain, and its keys, token, domain, packages and stored reply all work.
-fn goes_on(sample: &Sandbox) {
+pub(super) fn goes_on(sample: &Sandbox) {
     assert_eq!(sample.run("export").exits(0).stdout, sample.read("bundle/chain.jsonl"));
     let package = stored_json(sample, "package.json");
     let id = package["package_id"].as_str().unwrap();
@@ -91,10 +102,7 @@ mod postgres {
     fn a_restored_dump_goes_on() {
         for sample in samples() {
             let (_running, database) = database();
-            let restore = ["--no-owner", "--dbname", &database.url, "postgres.dump"];
-            Ran::from(sample.program("pg_restore").args(restore).output().unwrap()).exits(0);
-            std::fs::remove_file(sample.path(".onus/ledger.db")).unwrap();
-            sample.write(".onus/onus.toml", format!("ledger.url = {:?}", database.url));
+            restore(&sample, &database);
             goes_on(&sample);
         }
     }
