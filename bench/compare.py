@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,11 +28,23 @@ class Plan:
     rounds: int
     seconds: int
     records: int
+    purged: int
 
 
 def micro(*arguments: str | Path) -> dict[str, float]:
     """Microseconds, by what was timed."""
     return dict(json.loads(measure(["onus-micro", *arguments]).output))
+
+
+def database(name: str) -> str:
+    host = os.environ.get("ONUS_TEST_POSTGRES") or sys.exit(
+        "run this through .ci/postgres, as bench/run does"
+    )
+    return f"{host}/{name}"
+
+
+def administer(sql: str, name: str = "postgres") -> None:
+    subprocess.run(["psql", "-q", database(name), "-c", sql], check=True)
 
 
 def pure(plan: Plan) -> None:
@@ -45,10 +58,7 @@ def pure(plan: Plan) -> None:
 
 def audit(plan: Plan) -> None:
     instance, bundle = Instance(plan.folder / "audited").create(), plan.folder / "bundle"
-    with instance.serve() as server:
-        made = 0
-        while made < plan.records:
-            made += server.load(DECIDE, RELEASE, CONNECTIONS, 1).requests
+    instance.fill(plan.records)
     archive = plan.folder / "bundle.tar.zst"
     for out in [bundle, archive]:
         instance.run("export", "--bundle", out)
@@ -74,10 +84,16 @@ def decide(plan: Plan) -> None:
             one = server.load(DECIDE, RELEASE, 1, plan.seconds)
             peer = micro("durable", plan.folder / "commits.db")
             signing = SIGNATURES_A_DECISION * peer["signature"]
-            rounds.append((many.cpu_micros, signing, one.median_micros, peer["commit"]))
-    cpu, signatures, latency, commit = zip(*rounds, strict=True)
+            busy, idle = (server.load("/health", None, connections, 1) for connections in (CONNECTIONS, 1))
+            floors = (busy.cpu_micros + signing, idle.median_micros + signing + peer["commit"])
+            rounds.append((many.cpu_micros, signing, one.median_micros, peer["commit"], *floors))
+    cpu, signatures, latency, commit, least_cpu, least_latency = zip(*rounds, strict=True)
     compare(f"a decision, {CONNECTIONS} connections", "µs of CPU", cpu, "its two signatures", signatures)
+    compare("its floor, an empty request and the signatures", "µs of CPU", least_cpu, "those", signatures)
     compare("a decision, one client", "median µs", latency, "a one-row SQLite commit", commit)
+    compare(
+        "its floor, an empty request, the signatures and that commit", "µs", least_latency, "that", commit
+    )
 
 
 def vault(plan: Plan) -> None:
@@ -111,11 +127,8 @@ def replicas(plan: Plan) -> None:
     def load(server: Server, connections: int = CONNECTIONS // 2) -> float:
         return server.load(DECIDE, RELEASE, connections, plan.seconds).a_second
 
-    host = os.environ.get("ONUS_TEST_POSTGRES") or sys.exit(
-        "run this through .ci/postgres, as bench/run does"
-    )
-    subprocess.run(["psql", "-q", f"{host}/postgres", "-c", "CREATE DATABASE bench"], check=True)
-    shared = Instance(plan.folder / "shared", f"{host}/bench").create()
+    administer("CREATE DATABASE bench")
+    shared = Instance(plan.folder / "shared", database("bench")).create()
     embedded = Instance(plan.folder / "embedded").create()
     with (
         shared.serve() as one,
@@ -126,6 +139,36 @@ def replicas(plan: Plan) -> None:
         rounds = [(sum(pool.map(load, [one, other])), load(alone, CONNECTIONS)) for _ in range(plan.rounds)]
     ours, theirs = zip(*rounds, strict=True)
     compare("two replicas on PostgreSQL", "decisions a second", ours, "one server on SQLite", theirs)
+
+
+def purge(plan: Plan) -> None:
+    """Each round purges a new copy of one chain in each store."""
+
+    def seconds(instance: Instance) -> float:
+        instance.configure('retention.verdict = "1s"')
+        administer("CHECKPOINT")
+        os.sync()
+        run = instance.run("retention", "purge", "--json")
+        if json.loads(run.output)["payloads"] < plan.purged:
+            sys.exit(f"too little was purged: {run.output.decode()}")
+        return run.wall_seconds
+
+    def copy(name: str, url: str = "") -> Instance:
+        shutil.rmtree(plan.folder / name, ignore_errors=True)
+        return Instance(shutil.copytree(full.folder, plan.folder / name), url)
+
+    full, rounds = Instance(plan.folder / "full").create(), []
+    full.fill(plan.purged)
+    administer("CREATE DATABASE unpurged")
+    moved = copy("moved", database("unpurged"))
+    moved.run("ledger", "migrate")
+    administer("VACUUM ANALYZE", "unpurged")
+    for _ in range(plan.rounds):
+        administer("CREATE DATABASE purged TEMPLATE unpurged STRATEGY file_copy")
+        rounds.append((seconds(copy("embedded")), seconds(Instance(moved.folder, database("purged")))))
+        administer("DROP DATABASE purged")
+    ours, theirs = zip(*rounds, strict=True)
+    compare(f"purging {plan.purged:,} decisions on SQLite", "seconds", ours, "on PostgreSQL", theirs)
 
 
 def gateway(plan: Plan) -> None:
@@ -153,7 +196,7 @@ def gateway(plan: Plan) -> None:
                 beside("LiteLLM", lambda: load(slow, "/v1/chat/completions", "m", 4 * plan.seconds))
 
 
-WORK = {work.__name__: work for work in [pure, audit, decide, vault, replicas, gateway]}
+WORK = {work.__name__: work for work in [pure, audit, decide, vault, replicas, purge, gateway]}
 
 
 def main() -> None:
@@ -162,6 +205,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=5, help="of each load")
     parser.add_argument("--records", type=int, default=100_000, help="to verify and audit, at least")
+    parser.add_argument("--purged", type=int, default=1_000_000, help="decisions to purge, at least")
     options = parser.parse_args()
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -169,7 +213,7 @@ def main() -> None:
     for name in options.work or WORK:
         # Beside the build, since a temporary folder may be in memory, where a sync costs nothing.
         with tempfile.TemporaryDirectory(dir=PAYMENTS.parents[1] / "target") as folder:
-            WORK[name](Plan(Path(folder), options.rounds, options.seconds, options.records))
+            WORK[name](Plan(Path(folder), options.rounds, options.seconds, options.records, options.purged))
 
 
 if __name__ == "__main__":

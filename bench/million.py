@@ -4,7 +4,7 @@
     cargo build --release -p onus -p onus-verify
     PATH=target/release:$PATH bench/million.py
 
-It needs wrk, and 20 GB of disk. If ONUS_LEDGER_URL names an empty PostgreSQL database, the backup is migrated
+It needs wrk, and 15 GB of disk. If ONUS_LEDGER_URL names an empty PostgreSQL database, the backup is migrated
 there and measured too. It exits 1 if any command passes 100 MB.
 """
 
@@ -67,12 +67,12 @@ def audit_period(instance: Instance) -> list[Run]:
         return str(json.loads(instance.run("export", "--from", str(seq), "--to", str(seq)).output)["ts"])
 
     alone = Instance(instance.folder.with_name("alone")).create()
-    with alone.serve() as server:
-        made = 0
-        while made < PERIOD:
-            made += server.load(DECIDE, RELEASE, 256, 1).requests
-    last = json.loads(instance.run("log", "--limit", "1", "--json").output)["records"][0]["seq"]
-    cut = ["--from", time_of(last // 2), "--to", time_of(last // 2 + made)]
+    alone.fill(PERIOD)
+    last, length = (
+        json.loads(it.run("log", "--limit", "1", "--json").output)["records"][0]["seq"]
+        for it in [instance, alone]
+    )
+    cut = ["--from", time_of(last // 2), "--to", time_of(last // 2 + length)]
     rounds = [(export_and_audit(instance, cut), export_and_audit(alone, [])) for _ in range(3)]
     within, apart = zip(*rounds, strict=True)
     job = f"exporting and auditing {PERIOD:,} of {last:,}"

@@ -19,7 +19,7 @@ DECIDE = "/api/domains/payments/decide"
 RELEASE = {"text": "Treasury funds HHS.", "action": "release_payment", "actor": "treasury_approver"}
 
 SCRIPT = """
-wrk.method, wrk.body = "POST", [==[%s]==]
+wrk.method, wrk.body = "%s", [==[%s]==]
 wrk.headers["Content-Type"], wrk.headers["Authorization"] = "application/json", "Bearer %s"
 function done(summary, latency)
   local e = summary.errors
@@ -54,9 +54,13 @@ class Server:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def load(self, path: str, body: object, connections: int, seconds: int) -> Load:
-        """Each connection sends its next request when it has an answer. Any failure ends the benchmark."""
+        """Each connection sends its next request when it has an answer. Any failure ends the benchmark.
+
+        With no body, the request is a GET.
+        """
         script = self.folder / f"{self.port}.lua"
-        script.write_text(SCRIPT % (json.dumps(body), self.token))
+        sent = ("GET", "") if body is None else ("POST", json.dumps(body))
+        script.write_text(SCRIPT % (*sent, self.token))
         options = ["-t1", f"-c{connections}", f"-d{seconds}", "--timeout=60", f"-s{script}"]
         before = self.cpu_seconds()
         output = subprocess.check_output(["wrk", *options, f"http://127.0.0.1:{self.port}{path}"], text=True)
@@ -86,6 +90,12 @@ class Instance:
 
     def run(self, *arguments: str | Path, into: Path | None = None) -> Run:
         return measure(["onus", *arguments], self.env, into)
+
+    def fill(self, decisions: int) -> None:
+        """Makes at least this many."""
+        with self.serve() as server:
+            while decisions > 0:
+                decisions -= server.load(DECIDE, RELEASE, 256, 1).requests
 
     @contextmanager
     def serve(self) -> Iterator[Server]:
