@@ -63,9 +63,13 @@ pub(crate) fn scan(
     let Some(last) = range.clone().next_back() else { return Ok(()) };
     let (from, to, mut outcome) = (Some(Seq(range.start)), Some(Seq(last)), Ok(()));
     let query = Query { from, to, kind: kind.map(|it| it.to_string()), ..Query::default() };
-    chain.scan(&query, &mut |record| {
-        visit(record).map_err(|error| outcome = Err(error)).unwrap_or(ControlFlow::Break(()))
-    })?;
+    let mut visit =
+        |record| visit(record).map_err(|error| outcome = Err(error)).unwrap_or(ControlFlow::Break(()));
+    match kind {
+        // The index spares it the records of other types.
+        Some(_) => _ = Search { query, ..Search::default() }.each(chain, visit)?,
+        None => chain.scan(&query, &mut visit)?,
+    }
     outcome
 }
 

@@ -23,7 +23,7 @@ use super::{
     report::{Backtest, Hindrance},
     tally::Tally,
 };
-use crate::{HistoryError, selection::scan};
+use crate::{HistoryError, Search, selection::scan};
 
 /// What stands for the first route of an empty ranking. No route is called this, since each has a slash.
 const NO_ROUTE: &str = "no route";
@@ -72,7 +72,7 @@ impl<'l> RoutesTrial<'l> {
                 newest_first: true,
                 ..Query::default()
             };
-            ledger.scan(&query, &mut |record| {
+            Search { query, ..Search::default() }.each(ledger, |record| {
                 earlier.push(record);
                 if earlier.len() < STATES_KEPT { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             })?;

@@ -63,7 +63,7 @@ impl Search {
     pub fn page(&self, chain: &dyn Snapshot, limit: usize) -> Result<Page, LedgerError> {
         let mut records = Vec::new();
         let unsearched = self.each(chain, |record| {
-            records.push(RecordSummary::of(record));
+            records.push(RecordSummary::of(&record));
             if records.len() <= limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         let next_cursor = records.get(limit).map(|record| record.seq).or(unsearched);
@@ -95,7 +95,7 @@ impl Search {
     pub(crate) fn each(
         &self,
         chain: &dyn Snapshot,
-        mut visit: impl FnMut(&Record) -> ControlFlow<()>,
+        mut visit: impl FnMut(Record) -> ControlFlow<()>,
     ) -> Result<Option<Seq>, LedgerError> {
         let (Query { from, to, since, until, newest_first, .. }, began) = (&self.query, Instant::now());
         let Some(head) = chain.head()? else { return Ok(None) };
@@ -124,7 +124,7 @@ impl Search {
                 let mut flow = ControlFlow::Continue(());
                 chain.scan(&Query { from, to, ..self.query.clone() }, &mut |record| {
                     if run.binary_search(&record.seq.0).is_ok() && is_match(&record) {
-                        flow = visit(&record);
+                        flow = visit(record);
                     }
                     flow
                 })?;
