@@ -52,7 +52,7 @@ impl Entry {
         Self { standing: Some(standing), ..self }
     }
 
-    /// Stores `package` in the same commit, without what it shares with the payload and the last input.
+    /// Stores `package` in the same commit, without what it shares with the payload and the last `policy_loaded` input.
     pub fn with_package(mut self, package: StoredPackage) -> Result<Self, LedgerError> {
         self.pack(package).map(|()| self)
     }

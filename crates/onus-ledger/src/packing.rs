@@ -2,16 +2,18 @@
 //!
 //! A package repeats its verdict's text, sources and claims, and the identity in its substrate's `policy_loaded`. So it
 //! is kept as one Zstandard frame, whose dictionary is the verdict's payload and then that input's `content`. The payload
-//! is purged only with the package, and the input never is.
+//! is purged only with the package, and the input never is. The text's SHA-256 follows the frame, since a damaged
+//! dictionary would give another text and no error.
 
 use std::cell::RefCell;
 
+use onus_json::Digest;
 use onus_records::{Canonical, Input};
 use zstd::zstd_safe::{self, CCtx, DCtx};
 
 use crate::LedgerError;
 
-/// The quickest level finds the repeats in a dictionary of this size. The default one does in about a megabyte.
+/// The quickest level finds the repeats in a dictionary of this size. The default level finds them in up to a megabyte.
 const SHORT_BYTES: usize = 8 << 10;
 
 thread_local! {
@@ -70,6 +72,7 @@ impl PackageRow {
                 packer.compress_using_dict(&mut packed, text.as_bytes(), &dictionary, level)
             })
             .map_err(|code| LedgerError::Unrecordable(zstd_safe::get_error_name(code).to_owned()))?;
+        packed.extend(Digest::of(&text).as_bytes());
         Ok(Self {
             id,
             origin,
@@ -105,9 +108,9 @@ fn dictionary(payload: &str, input: Option<&str>) -> Vec<u8> {
     [payload.trim_start_matches('{'), content.map_or("", |(content, _)| content)].concat().into()
 }
 
-fn unpacked(frame: &[u8], dictionary: &[u8]) -> Option<String> {
-    let mut text = Vec::new();
+fn unpacked(packed: &[u8], dictionary: &[u8]) -> Option<String> {
+    let ((frame, digest), mut text) = (packed.split_last_chunk()?, Vec::new());
     text.try_reserve_exact(zstd_safe::get_frame_content_size(frame).ok()??.try_into().ok()?).ok()?;
     UNPACKER.with_borrow_mut(|unpacker| unpacker.decompress_using_dict(&mut text, frame, dictionary)).ok()?;
-    String::from_utf8(text).ok()
+    String::from_utf8(text).ok().filter(|text| Digest::of(text).as_bytes() == digest)
 }

@@ -12,7 +12,7 @@ use crate::instance::Instance;
 on_both_stores![
     a_package_of_any_size_comes_back_byte_for_byte,
     one_that_is_signed_anew_comes_back_as_the_new_one,
-    one_that_has_lost_its_record_is_an_error_and_not_another_text,
+    one_whose_record_is_damaged_is_an_error_and_not_another_text,
     one_outlives_the_route_state_that_its_verdict_read,
 ];
 
@@ -63,14 +63,17 @@ fn one_that_is_signed_anew_comes_back_as_the_new_one(instance: Instance) {
     assert_eq!(read(&ledger, "a"), StoredPackage { text, ..first });
 }
 
-fn one_that_has_lost_its_record_is_an_error_and_not_another_text(instance: Instance) {
+fn one_whose_record_is_damaged_is_an_error_and_not_another_text(instance: Instance) {
     let ledger = instance.open();
-    let seq =
-        ledger.submit(entry("a", &noise("text", 640), &json!(noise("files", 640))).0).wait().unwrap().seq();
-    instance.run(&format!("UPDATE records SET payload = NULL WHERE seq = {seq}")).unwrap();
+    let text = noise("text", 640) + "Ada" + &noise("more", 640);
+    let seq = ledger.submit(entry("a", &text, &json!(noise("files", 640))).0).wait().unwrap().seq();
+    instance.run(instance.either("DROP TRIGGER only_purges", "DROP TRIGGER only_purges ON records")).unwrap();
 
-    let refusal = ledger.snapshot().unwrap().package("a").unwrap_err().to_string();
-    assert!(refusal.contains("the package a, or its record, is damaged"), "{refusal}");
+    for damage in ["replace(payload, 'Ada', 'Eve')", "NULL"] {
+        instance.run(&format!("UPDATE records SET payload = {damage} WHERE seq = {seq}")).unwrap();
+        let refusal = ledger.snapshot().unwrap().package("a").unwrap_err().to_string();
+        assert!(refusal.contains("the package a, or its record, is damaged"), "{refusal}");
+    }
 }
 
 fn one_outlives_the_route_state_that_its_verdict_read(instance: Instance) {
@@ -93,6 +96,6 @@ fn what_it_shares_with_its_record_and_its_substrate_is_stored_once() {
         ledger.submit(entry(&id, &noise("text", bytes), &identity).0).wait().unwrap();
         let sql = "SELECT length(packed) FROM packages WHERE id = ?";
         let stored: u32 = instance.database().query_row(sql, [&id], |row| row.get(0)).unwrap();
-        assert!((stored as usize) < 150 + bytes / 20, "{stored} bytes of twice {bytes}");
+        assert!((stored as usize) < 200 + bytes / 20, "{stored} bytes of twice {bytes}");
     }
 }

@@ -93,8 +93,8 @@ impl Sqlite {
         let mut connection = Connection::open(&self.path)?;
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(48);
-        // A verdict of just over 2 kB would have a page of SQLite's usual size to itself. A file that exists keeps its
-        // size. `fullfsync` is for macOS, whose plain fsync does not reach the disk.
+        // A verdict of just over 2 kB would have a page of SQLite's usual size to itself. Only a new file takes the
+        // larger page. `fullfsync` is for macOS, whose plain fsync does not reach the disk.
         connection.execute_batch(
             "PRAGMA page_size = 8192; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; \
              PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
