@@ -33,6 +33,8 @@ impl Upstream {
             .map_err(io::Error::other)?
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
+            // Only the FailPlan tries again, so the client need keep no copy of a request.
+            .retry(reqwest::retry::never().max_retries_per_request(0))
             // Some providers compress a reply although they were asked not to.
             .gzip(true)
             .deflate(true);

@@ -8,8 +8,11 @@ use std::{
     time::Duration,
 };
 
-use axum::{Extension, Router, http::StatusCode};
-use hyper::server::conn::http1;
+use axum::{Router, http::StatusCode};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -117,7 +120,6 @@ impl Listener {
         _ = writeln!(io::stdout(), "listening on {url}");
 
         let (drain, draining) = watch::channel(());
-        let router = router.layer(Extension(Draining(draining.clone())));
         let mut connections = JoinSet::new();
         loop {
             tokio::select! {
@@ -166,11 +168,16 @@ impl Connection {
     }
 
     async fn converse(mut self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let (router, draining) = (TowerToHyperService::new(self.router), Draining(self.draining.clone()));
+        let service = service_fn(move |mut request| {
+            request.extensions_mut().insert(draining.clone());
+            router.call(request)
+        });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(self.client_time)
             .max_buf_size(MAX_HEADER_BYTES)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(self.router));
+            .serve_connection(TokioIo::new(stream), service);
         let ended = tokio::select! {
             // A request that has already arrived is answered, even if the server is stopping.
             biased;

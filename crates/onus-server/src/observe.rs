@@ -1,4 +1,5 @@
-//! What every request gets on its way in and out: an id, a line in the log, a span, a count, and errors of one shape.
+//! What every request gets on its way in and out: an id, limits on its body, a line in the log, a span, a count,
+//! and errors of one shape.
 
 use std::{
     sync::{Arc, atomic::Ordering},
@@ -18,7 +19,7 @@ use onus_masking::Masker;
 use tracing::{Instrument, field};
 
 use crate::{
-    body::BodyRead,
+    body::{BodyLimits, BodyRead},
     gateway,
     metrics::Metrics,
     problem::Problem,
@@ -30,7 +31,7 @@ const METHODS: [Method; 5] = [Method::GET, Method::HEAD, Method::POST, Method::P
 
 /// Logs the route's pattern and never its path, query or body, which are the client's text.
 pub(crate) async fn observe(
-    State((metrics, traces)): State<(Arc<Metrics>, Option<Traces>)>,
+    State((metrics, traces, limits)): State<(Arc<Metrics>, Option<Traces>, BodyLimits)>,
     mut request: Request,
     next: Next,
 ) -> Response {
@@ -38,6 +39,7 @@ pub(crate) async fn observe(
     take_turns(under_way.all()).await;
     let read = BodyRead(Arc::new(request.body().is_end_stream().into()));
     request.extensions_mut().insert(read.clone());
+    request.extensions_mut().insert(limits);
     let id = request_id(&request);
     let route = request.extensions().get().map_or("unmatched", MatchedPath::as_str).to_owned();
     let method =

@@ -164,11 +164,13 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         router = router.routes((schemas, paths, guarded));
     }
     let (router, document) = router.split_for_parts();
+    service.openapi.get_or_init(|| serde_json::json!(document).to_string().into());
     router
         .merge(console::router())
-        .layer(Extension(evidence::Served(serde_json::json!(document).to_string().into())))
-        .layer(Extension(service.limits.body()))
-        .layer(from_fn_with_state((Arc::clone(&service.metrics), service.traces.clone()), observe))
+        .layer(from_fn_with_state(
+            (Arc::clone(&service.metrics), service.traces.clone(), service.limits.body()),
+            observe,
+        ))
         .with_state(Arc::clone(service))
 }
 

@@ -48,6 +48,7 @@ pub async fn serve(
         metrics,
         supervisor: Supervisor::default(),
         readiness: Default::default(),
+        openapi: Default::default(),
         paces: Paces::default(),
         decisions: Queue::new("decisions", limits.queue_depth),
         readings: Queue::new("decisions that use a reader", limits.reader_queue_depth),

@@ -2,10 +2,11 @@
 
 use std::{
     num::NonZeroU32,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
+use axum::body::Bytes;
 use onus_domain::Domain;
 use onus_gateway::Gateway;
 use onus_instance::{Instance, Token, count_call};
@@ -72,6 +73,8 @@ pub(crate) struct Service {
     pub(crate) supervisor: Supervisor,
     /// When the last check of readiness ended, and how. Checks that overlap share one commit.
     pub(crate) readiness: Mutex<Option<(Instant, Result<(), LedgerError>)>>,
+    /// The OpenAPI document, which is made with the router.
+    pub(crate) openapi: OnceLock<Bytes>,
     pub(crate) paces: Paces,
     pub(crate) decisions: Queue,
     pub(crate) readings: Queue,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    Extension, Json, Router,
+    Json, Router,
     extract::State,
     middleware::from_fn_with_state,
     routing::{get, post},
@@ -40,8 +40,7 @@ pub async fn run_standalone(
         .route("/health", get(health))
         .route("/verify", post(verify))
         .route("/decide", post(decide))
-        .layer(Extension(limits.body()))
-        .layer(from_fn_with_state((Arc::new(Metrics::new()), None), observe))
+        .layer(from_fn_with_state((Arc::new(Metrics::new()), None, limits.body()), observe))
         .with_state(Arc::new(Engine { package, queue: Queue::new("decisions", depth) }));
     listener.serve(router, limits.client_time).await
 }

@@ -132,7 +132,8 @@ impl Socket {
             tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_target(false);
         format.with_max_level(self.log).with_writer(log).init();
 
-        let runtime = tokio::runtime::Runtime::new()?;
+        // A busy worker ends each stage of its requests after this many tasks, which is as many as its queue holds.
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().event_interval(255).build()?;
         let served = runtime.block_on(async {
             let is_plain = tls.is_none();
             let listener = Listener::bind(&self.listen, tls).await?;

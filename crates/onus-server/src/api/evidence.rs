@@ -1,6 +1,6 @@
 //! What anyone may fetch, to check evidence offline and to write a client.
 
-use axum::{Extension, Json, body::Bytes, http::header, response::IntoResponse};
+use axum::{Json, http::header, response::IntoResponse};
 use onus_json::Digest;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -59,15 +59,11 @@ pub(crate) async fn policy_evaluator() -> impl IntoResponse {
 
 /// Get this document
 #[utoipa::path(get, path = "/api/openapi.json", tag = "operation", responses((status = OK, body = Object)))]
-pub(crate) async fn openapi(Extension(Served(document)): Extension<Served>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/json")], document)
+pub(crate) async fn openapi(app: App) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/json")], app.openapi.get().cloned().unwrap_or_default())
 }
 
 fn script(name: &str, source: &'static str) -> impl IntoResponse + use<> {
     let saved_as = format!("attachment; filename=\"{name}\"");
     ([(header::CONTENT_TYPE, PYTHON.to_owned()), (header::CONTENT_DISPOSITION, saved_as)], source)
 }
-
-/// The OpenAPI document, as it is served.
-#[derive(Clone)]
-pub(crate) struct Served(pub(crate) Bytes);
