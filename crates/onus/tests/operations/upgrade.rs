@@ -44,7 +44,7 @@ fn a_sqlite_ledger_is_whole_wherever_its_migration_is_killed() {
     loop {
         let (sample, before) = with_a_log();
         let (released, kilobytes) = (schema(&sample), before / 1024 + 3 * (kills + 1));
-        let script = format!("ulimit -c 0 -f {kilobytes}; exec \"$0\" log");
+        let script = format!("ulimit -c 0 -f {kilobytes}; exec env --default-signal=XFSZ \"$0\" log");
         let status =
             sample.program("bash").args(["-c", &script, env!("CARGO_BIN_EXE_onus")]).output().unwrap().status;
         if status.success() {
