@@ -49,13 +49,10 @@ unsafe fn tiles<V: Vector, const MAX_ROWS: usize>(
     mut rows: &[ByteRow<'_>],
     weights: &[Quads],
 ) {
-    let count = sums.len().div_ceil(MAX_ROWS);
-    let (upcoming, steps) =
-        (super::Prefetch::after(weights), count * weights.len() * (LANES / (2 * V::WIDTH)));
-    let mut ahead = (upcoming.start, upcoming.bytes.div_ceil(steps.max(1)));
-    let (height, taller) = (sums.len() / count.max(1), sums.len() % count.max(1));
-    for index in 0..count {
-        let height = height + usize::from(index < taller);
+    let steps_a_tile = weights.len() * (LANES / (2 * V::WIDTH));
+    let (heights, mut ahead) =
+        super::tiling(sums.len(), MAX_ROWS, steps_a_tile, super::Prefetch::after(weights));
+    for height in heights {
         let (these, their_rows);
         ((these, sums), (their_rows, rows)) = (sums.split_at_mut(height), rows.split_at(height));
         macro_rules! tile_of_height {

@@ -3,7 +3,7 @@
 //! Vectors run across a product's columns, never along its sums. So every element is one chain of
 //! fused multiply-adds in ascending order, and the width of the vectors cannot change it.
 
-use super::Prefetch;
+use super::{Prefetch, tiling};
 use crate::matrix::{LANES, Lanes, View};
 
 pub(super) fn multiply_add(sums: &mut [Lanes], left: View<'_>, right: &[Lanes], upcoming: Prefetch) {
@@ -60,13 +60,9 @@ unsafe fn tiles<V: Vector, const MAX_ROWS: usize>(
     right: &[Lanes],
     upcoming: Prefetch,
 ) {
-    let count = sums.len().div_ceil(MAX_ROWS);
-    // Spread over the whole product, the prefetches never queue up and stall it.
-    let steps = count * right.len() * (LANES / (2 * V::WIDTH));
-    let mut ahead = (upcoming.start, upcoming.bytes.div_ceil(steps.max(1)));
-    let (height, taller) = (sums.len() / count.max(1), sums.len() % count.max(1));
-    for index in 0..count {
-        let rows = height + usize::from(index < taller);
+    let steps_a_tile = right.len() * (LANES / (2 * V::WIDTH));
+    let (heights, mut ahead) = tiling(sums.len(), MAX_ROWS, steps_a_tile, upcoming);
+    for rows in heights {
         let (these, rest) = sums.split_at_mut(rows);
         macro_rules! tile_of_height {
             ($($rows:literal)*) => {$(

@@ -159,3 +159,18 @@ fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
 fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
+
+/// The heights of the fewest even tiles of at most `max_rows`, then where to prefetch from and how far to go at each step.
+/// Spread over the whole product, the prefetches never queue up and stall it.
+#[inline(always)]
+fn tiling(
+    rows: usize,
+    max_rows: usize,
+    steps_a_tile: usize,
+    upcoming: Prefetch,
+) -> (impl Iterator<Item = usize>, (*const u8, usize)) {
+    let count = rows.div_ceil(max_rows);
+    let (height, taller) = (rows / count.max(1), rows % count.max(1));
+    let ahead = (upcoming.start, upcoming.bytes.div_ceil((count * steps_a_tile).max(1)));
+    ((0..count).map(move |index| height + usize::from(index < taller)), ahead)
+}
