@@ -92,16 +92,20 @@ impl<'s> Load<'s> {
         *self.replicas[replica].client.lock().unwrap() = server.client(&self.site.caller);
     }
 
+    /// Counts a decision's `answer` among those that must be in the chain.
+    pub(crate) fn acknowledge(&self, answer: &Value) {
+        let record = &answer["record"];
+        let record = (record["seq"].as_u64().unwrap(), record["hash"].as_str().unwrap().to_owned());
+        self.acknowledged.lock().unwrap().push(record);
+    }
+
     fn call(&self, replica: &Replica) {
         let body = release("Treasury funds HHS.").to_string();
         while !self.is_over.load(SeqCst) {
             let client = replica.client.lock().unwrap().clone();
             match client.send("POST", DECIDE, &body) {
                 Ok(response) if response.status != 503 => {
-                    let record = &response.json(200)["record"];
-                    let record =
-                        (record["seq"].as_u64().unwrap(), record["hash"].as_str().unwrap().to_owned());
-                    self.acknowledged.lock().unwrap().push(record);
+                    self.acknowledge(&response.json(200));
                     replica.served.fetch_add(1, SeqCst);
                 }
                 _ => _ = self.failed.fetch_add(1, SeqCst),

@@ -69,7 +69,7 @@ fn a_replica_that_freezes_with_the_lock_loses_it() {
             signal("-STOP");
             database.run(holders).unwrap() == "1"
         });
-        decide(&other.client(&site.token("admin"))).json(200);
+        load.acknowledge(&decide(&other.client(&site.token("admin"))).json(200));
         signal("-CONT");
         load.await_service();
     });
